@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.18)
+project(axfold VERSION 0.1.0 LANGUAGES C)
+
+option(AXFOLD_CUDA "Build the CUDA backend if nvcc is found" ON)
+option(AXFOLD_OPENMP "Build the OpenMP backend if the compiler has OpenMP" ON)
+option(AXFOLD_TESTS "Build the tests if CMocka and MPFR are found" ON)
+option(AXFOLD_WERROR "Treat compiler warnings as errors" OFF)
+option(AXFOLD_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+include(cmake/Flags.cmake)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+include(cmake/Hdf5.cmake)
+
+add_library(axfold_header INTERFACE)
+target_include_directories(axfold_header INTERFACE plugin/include)
+
+foreach(part io backends plugin workflows)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
+    add_subdirectory(${part})
+  endif()
+endforeach()
+
+if(AXFOLD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,134 @@
+/* HDF5 sources and sinks. The rest of the plugin sees logical shapes and boxes, never HDF5.
+ *
+ * Any function may be called from any thread. Errors name the file and the dataset, and HDF5 never
+ * prints. */
+#ifndef AXFOLD_IO_H
+#define AXFOLD_IO_H
+
+#include <axfold/axfold.h>
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef enum io_order { IO_ORDER_UNSET, IO_ROW_MAJOR, IO_COLUMN_MAJOR } io_order;
+
+/* "row_major" or "column_major". */
+const char *io_order_name(io_order order);
+/* Takes every accepted spelling; IO_ORDER_UNSET for anything else. */
+io_order io_parse_order(const char *text);
+
+/* An array as its user sees it. A buffer that holds it, or a box of it, is dense in `order`. */
+typedef struct io_array {
+    axfold_dtype dtype;
+    io_order order;
+    int rank;
+    int64_t shape[AXFOLD_MAX_RANK];
+} io_array;
+
+/* A block of an array, in logical axes. */
+typedef struct io_box {
+    int64_t start[AXFOLD_MAX_RANK];
+    int64_t count[AXFOLD_MAX_RANK];
+} io_box;
+
+/* ---- Reading --------------------------------------------------------------------------------- */
+
+typedef struct io_input {
+    const char *file;
+    const char *dataset;
+    io_order order; /* overrides the tag, unless unset */
+    bool has_shape; /* the dataset is a flat buffer of this logical shape */
+    int rank;
+    int64_t shape[AXFOLD_MAX_RANK];
+    bool raw; /* ignore declared fill values and scaling */
+} io_input;
+
+typedef struct io_info {
+    io_array array;
+    char order_rule[256]; /* what decided the order, for people */
+    const char *layout;   /* "contiguous", "chunked", "compact", "virtual" or "external" */
+    char filters[128];    /* "shuffle, deflate"; empty if there are none */
+    char identity[160];   /* changes whenever the data may have changed */
+
+    /* Boxes read fastest when they are made of whole grains: the chunk shape, or else all ones. */
+    bool chunked;
+    int64_t grain[AXFOLD_MAX_RANK];
+    /* The chunks do not line up with the logical axes (a reshaped dataset), so boxes should be
+     * unbroken runs of the storage order, read in turn. */
+    bool sequential;
+    /* What one io_read may allocate beside the caller's buffer. */
+    size_t read_overhead;
+} io_info;
+
+typedef struct io_dataset io_dataset;
+
+/* Reads no array. Refuses whatever would later read as wrong numbers. */
+axfold_status io_open(const io_input *input, io_dataset **dataset, axfold_error *error);
+const io_info *io_describe(const io_dataset *dataset);
+/* Fills the buffer with a box of native elements. Many threads may read one dataset at once. */
+axfold_status io_read(io_dataset *dataset, const io_box *box, void *buffer, axfold_error *error);
+/* Fails if the file has changed since io_open. Call it after the last read. */
+axfold_status io_verify(io_dataset *dataset, axfold_error *error);
+void io_close(io_dataset *dataset);
+
+/* Gets either info or the reason why the dataset cannot be read. A status but AXFOLD_OK stops. */
+typedef axfold_status (*io_visitor)(void *user, const char *path, const io_info *info,
+                                    const char *problem);
+/* Visits every dataset at or below path, in order of name. */
+axfold_status io_list(const char *file, const char *path, io_visitor visit, void *user,
+                      axfold_error *error);
+
+/* ---- Writing --------------------------------------------------------------------------------- */
+
+typedef struct io_output {
+    const char *file;
+    const char *dataset;
+    const char *compression; /* NULL: none */
+    int chunk_rank;          /* 0: no chunk shape was asked for */
+    int64_t chunks[AXFOLD_MAX_RANK];
+} io_output;
+
+/* Provenance. A NULL field is not stored. All but the backend decide what is up to date, and a
+ * result without a step never is. */
+typedef struct io_recipe {
+    const char *step;
+    const char *inputs;
+    const char *workflow;
+    const char *version;
+    const char *backend;
+} io_recipe;
+
+/* An array to write. The writer pulls it box by box, on the calling thread. */
+typedef struct io_result {
+    io_array array;
+    const char *const *dims; /* a name for each axis, or NULL */
+    bool has_skipped;
+    int64_t skipped;
+    size_t buffer_bytes; /* the writer's budget */
+    axfold_status (*read)(void *user, const io_box *box, void *buffer, axfold_error *error);
+    void *user;
+} io_result;
+
+/* Outputs staged in temporary files until commit. One thread at a time. */
+typedef struct io_outputs io_outputs;
+
+axfold_status io_begin(bool force, io_outputs **outputs, axfold_error *error);
+/* Declares a dataset that the run reads: no output may replace it, by whatever name or link. */
+axfold_status io_protect(io_outputs *outputs, const char *file, const char *dataset,
+                         axfold_error *error);
+/* Checks without touching the disk that the output may be written beside the earlier claims.
+ * array may be NULL, for a group. */
+axfold_status io_claim(io_outputs *outputs, const io_output *output, const io_array *array,
+                       const io_recipe *recipe, bool *up_to_date, axfold_error *error);
+/* Stages a dataset, claimed or not. */
+axfold_status io_write(io_outputs *outputs, const io_output *output, const io_result *result,
+                       const io_recipe *recipe, axfold_error *error);
+/* Stages an empty group for a result with several members, which io_write then puts below it. */
+axfold_status io_write_group(io_outputs *outputs, const io_output *output, const io_recipe *recipe,
+                             axfold_error *error);
+/* Both free the set, whatever the outcome. */
+axfold_status io_commit(io_outputs *outputs, axfold_error *error);
+void io_discard(io_outputs *outputs);
+
+#endif

@@ -1,0 +1,27 @@
+pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
+pkg_check_modules(MPFR IMPORTED_TARGET mpfr)
+if(NOT CMOCKA_FOUND OR NOT MPFR_FOUND)
+  message(STATUS "Axfold: no tests, as CMocka or MPFR is missing")
+  return()
+endif()
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+
+add_library(test_support STATIC support/fixtures.c)
+target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(test_support PUBLIC axfold_header axfold_hdf5 PkgConfig::CMOCKA
+                      Threads::Threads ${CMAKE_DL_LIBS} m)
+
+# axfold_test(NAME SOURCES a.c ... [LIBRARIES lib ...]) builds test_NAME and gives it to ctest.
+function(axfold_test name)
+  cmake_parse_arguments(TEST "" "" "SOURCES;LIBRARIES" ${ARGN})
+  add_executable(test_${name} ${TEST_SOURCES})
+  target_link_libraries(test_${name} PRIVATE test_support ${TEST_LIBRARIES})
+  add_test(NAME ${name} COMMAND test_${name})
+endfunction()
+
+foreach(part io unit conformance command bench)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
+    add_subdirectory(${part})
+  endif()
+endforeach()
