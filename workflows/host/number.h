@@ -1,0 +1,25 @@
+/* Numbers to and from text, with no bit lost. bits is 16, 32 or 64, and a double carries them. */
+#ifndef HOST_NUMBER_H
+#define HOST_NUMBER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { NUMBER_TEXT_SIZE = 40 };
+
+/* Reads a number at the start of the text, rounded once to that width. Returns its end, or NULL if
+ * there is none. Sets *overflowed, and never clears it, if a finite number became infinite. */
+const char *read_real(const char *text, int bits, double *value, bool *overflowed);
+/* The shortest text that read_real turns into the same value. It never looks like an integer. */
+void format_real(double value, int bits, char text[NUMBER_TEXT_SIZE]);
+
+/* Whether the whole text is a decimal integer, of any size. */
+bool is_integer(const char *text);
+bool read_int64(const char *text, int64_t *value);
+bool read_uint64(const char *text, uint64_t *value);
+
+/* Between a double and an element in memory. The value to store must be exact in that width. */
+double load_real(const void *element, int bits);
+void store_real(void *element, int bits, double value);
+
+#endif

@@ -1,0 +1,159 @@
+/* The first half of a job: see job.h. */
+#include "invoke.h"
+#include "job.h"
+#include "recipe.h"
+
+#include <axfold/helpers.h>
+
+#include <limits.h>
+#include <stdlib.h>
+
+/* ---- A step that reads what an earlier one writes -------------------------------------------- */
+
+/* One name for a file, which need not exist yet. */
+static const char *real_name(scope *s, const char *file) {
+    char real[PATH_MAX];
+    if (realpath(file, real)) {
+        return scope_format(s, "%s", real);
+    }
+    const char *slash = strrchr(file, '/');
+    const char *folder = slash ? scope_copy(s, file, (size_t)(slash - file) + 1) : ".";
+    return realpath(folder, real) ? scope_format(s, "%s/%s", real, slash ? slash + 1 : file) : file;
+}
+
+/* Outputs appear only at the end, so such a step would get nothing or, worse, the last run's.
+ * written holds the earlier steps by their real "file:/dataset". */
+static bool check_not_written(scope *s, const name_table *written, const operand *o) {
+    char *name = scope_format(s, "%s:%s", real_name(s, o->value.text), o->value.dataset);
+    const char *dataset = name + strlen(name) - strlen(o->value.dataset);
+    for (char *cut = strchr(name, '\0'); cut > dataset; cut = strrchr(name, '/')) {
+        *cut = '\0';
+        const step *writer = table_get(written, name);
+        if (writer) {
+            const char *advice = writer->name
+                                     ? scope_format(s, "use its name, %s", quoted(s, writer->name))
+                                     : "give that step a name and use it";
+            return MISTAKE(s, o->fields->where,
+                           "%s:%s is written by the step on line %d only when the run ends; %s, "
+                           "as the input",
+                           o->value.text, o->value.dataset, writer->source->where.line, advice);
+        }
+    }
+    return true;
+}
+
+/* ---- Steps ----------------------------------------------------------------------------------- */
+
+static const axfold_value *describe(scope *s, job *j, const axfold_value *value,
+                                    const node *fields) {
+    handover h = {
+        .plugins = j->flow->plugins, .planning = true, .fields = fields, .copies = &j->kept};
+    return value ? hand_over(s, &h, value) : NULL;
+}
+
+static bool plan_step(scope *s, job *j, const step *st, const name_table *written) {
+    stage *planned = &j->stages[st->index];
+    planned->inputs = scope_alloc(s, st->operand_count, sizeof(const axfold_value *));
+    for (size_t i = 0; i < st->operand_count; i++) {
+        const operand *o = &st->operands[i];
+        if (written && o->value.kind == AXFOLD_FILE && !check_not_written(s, written, o)) {
+            return false;
+        }
+        planned->inputs[i] = describe(s, j, operand_value(s, j, o, true), o->fields);
+        if (!planned->inputs[i]) {
+            return false;
+        }
+    }
+    axfold_value *plan = invoke(s, j, st, true);
+    handles_add(s, &j->kept, plan);
+    planned->plan = plan;
+    planned->outcome = describe(s, j, plan, st->source);
+    return planned->outcome != NULL;
+}
+
+/* ---- Outputs --------------------------------------------------------------------------------- */
+
+static bool protect_inputs(scope *s, job *j, const step *st) {
+    for (size_t i = 0; i < st->operand_count; i++) {
+        const operand *o = &st->operands[i];
+        axfold_error error = NO_ERROR;
+        if (o->value.kind == AXFOLD_FILE &&
+            !succeeded(s, j->flow->plugins->files->protect(j->outputs, &o->value, &error), &error,
+                       o->fields->where)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool claim_output(scope *s, job *j, const step *st, const char *flow_text) {
+    stage *planned = &j->stages[st->index];
+    bool traceable = false;
+    planned->recipe = recipe_of(s, j, st, flow_text, &traceable);
+    const axfold_value *description = output_value(s, j, st, true, &j->kept);
+    if (!description) {
+        return false;
+    }
+    int32_t up_to_date = 0;
+    axfold_error error = NO_ERROR;
+    axfold_status status = j->flow->plugins->files->claim(j->outputs, st->output, description,
+                                                          planned->recipe, &up_to_date, &error);
+    planned->up_to_date = up_to_date && traceable;
+    return succeeded(s, status, &error, field_place(st->output_fields, error.argument));
+}
+
+static bool claim_outputs(scope *s, job *j, bool force) {
+    const workflow *flow = j->flow;
+    axfold_error error = NO_ERROR;
+    axfold_status status = flow->plugins->files->begin(
+        flow->plugins->builtin->context, force ? AXFOLD_FORCE : 0, &j->outputs, &error);
+    bool ok = succeeded(s, status, &error, NOWHERE);
+    for (size_t i = 0; ok && i < flow->count; i++) {
+        ok = protect_inputs(s, j, &flow->steps[i]);
+    }
+    const char *flow_text = workflow_text(s, flow);
+    for (size_t i = 0; ok && i < flow->count; i++) {
+        ok = !flow->steps[i].output || claim_output(s, j, &flow->steps[i], flow_text);
+    }
+    return ok;
+}
+
+/* ---- The whole ------------------------------------------------------------------------------- */
+
+static void choose_steps(job *j) {
+    for (size_t index = j->flow->count; index-- > 0;) {
+        const step *st = &j->flow->steps[index];
+        stage *planned = &j->stages[index];
+        if (!planned->runs) {
+            planned->runs = step_prints(st) || (st->output && !planned->up_to_date);
+            planned->last_user = index;
+        }
+        for (size_t i = 0; planned->runs && i < st->operand_count; i++) {
+            const step *from = st->operands[i].from;
+            if (from && !j->stages[from->index].runs) {
+                j->stages[from->index].runs = true;
+                j->stages[from->index].last_user = index;
+            }
+        }
+    }
+}
+
+bool job_plan(scope *s, job *j, const workflow *flow, bool force) {
+    *j = (job){.flow = flow, .stages = scope_alloc(s, flow->count, sizeof(stage))};
+    name_table *written = NULL;
+    for (size_t i = 0; i < flow->count; i++) {
+        step *st = &flow->steps[i];
+        if (!plan_step(s, j, st, written)) {
+            return false;
+        }
+        if (st->output) {
+            const char *file = real_name(s, st->output->text);
+            table_put(s, &written, scope_format(s, "%s:%s", file, st->output->dataset), st);
+        }
+    }
+    if (written && !claim_outputs(s, j, force)) {
+        return false;
+    }
+    choose_steps(j);
+    return true;
+}

@@ -1,0 +1,148 @@
+#include "plugins.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+typedef struct loading {
+    scope *s;
+    registry *r;
+    plugin *loaded;
+    const char *refusal;
+} loading;
+
+static axfold_status register_operation(void *user, const axfold_operation *offered) {
+    static const axfold_port *const no_ports[] = {NULL};
+    loading *l = user;
+    if (!offered || offered->struct_size < sizeof *offered || !offered->name || !offered->plan ||
+        !offered->run) {
+        l->refusal = "one of its operations lacks its size, name, plan or run";
+        return AXFOLD_INVALID;
+    }
+    const operation *taken = registry_find(l->r, offered->name);
+    if (taken) {
+        l->refusal = scope_format(l->s, "the operation %s is already in %s",
+                                  quoted(l->s, offered->name), taken->owner->file);
+        return AXFOLD_INVALID;
+    }
+    operation *added = scope_alloc(l->s, 1, sizeof *added);
+    *added = (operation){*offered, offered, l->loaded};
+    added->about.summary = offered->summary ? offered->summary : "";
+    added->about.help = offered->help ? offered->help : "";
+    added->about.inputs = offered->inputs ? offered->inputs : no_ports;
+    added->about.parameters = offered->parameters ? offered->parameters : no_ports;
+    added->about.results = offered->results ? offered->results : no_ports;
+    table_put(l->s, &l->r->operations, offered->name, added);
+    names_add(l->s, &l->r->names, offered->name);
+    return AXFOLD_OK;
+}
+
+static bool unavailable(scope *s, const char *file, const char *why) {
+    return FAIL(s, AXFOLD_UNAVAILABLE, NOWHERE, "cannot load the plugin %s: %s", quoted(s, file),
+                why);
+}
+
+static bool enter(scope *s, registry *r, plugin *loaded) {
+    /* ISO C has no cast from an object pointer to a function pointer. */
+    axfold_entry_function entry = NULL;
+    void *symbol = dlsym(loaded->library, AXFOLD_ENTRY_SYMBOL);
+    memcpy(&entry, &symbol, sizeof entry);
+    if (!entry) {
+        return unavailable(s, loaded->file, "it does not export " AXFOLD_ENTRY_SYMBOL);
+    }
+    loading l = {s, r, loaded, NULL};
+    axfold_host host = {sizeof host, AXFOLD_ABI_VERSION, &l, register_operation};
+    axfold_error error = NO_ERROR;
+    bool entered = succeeded(s, entry(&host, &loaded->table, &error), &error, NOWHERE);
+    if (!entered || l.refusal) {
+        return unavailable(s, loaded->file, l.refusal ? l.refusal : s->message);
+    }
+    const axfold_plugin *table = loaded->table;
+    if (!table || table->struct_size < sizeof *table || !table->name || !table->version) {
+        return unavailable(s, loaded->file, "its table lacks its size, name or version");
+    }
+    return table->abi_version >> 16 == AXFOLD_ABI_MAJOR ||
+           unavailable(s, loaded->file, "it was built for another major version of the interface");
+}
+
+/* Libraries are never closed: the command is about to end when it is done with them. */
+static bool load(scope *s, registry *r, const char *file, const axfold_options *options) {
+    /* Without a slash, dlopen would search the system's folders instead of this one. */
+    const char *path = strchr(file, '/') ? file : scope_format(s, "./%s", file);
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (!library) {
+        const char *why = dlerror();
+        const char *prefix = scope_format(s, "%s: ", path);
+        size_t length = strlen(prefix);
+        return unavailable(s, file, strncmp(why, prefix, length) == 0 ? why + length : why);
+    }
+    plugin **end = &r->builtin;
+    for (; *end; end = &(*end)->next) {
+        if ((*end)->library == library) {
+            return true;
+        }
+    }
+    plugin *loaded = scope_alloc(s, 1, sizeof *loaded);
+    *loaded = (plugin){.file = file, .library = library};
+    *end = loaded;
+    if (!enter(s, r, loaded)) {
+        return false;
+    }
+    axfold_error error = NO_ERROR;
+    return !loaded->table->create_context ||
+           succeeded(s, loaded->table->create_context(options, &loaded->context, &error), &error,
+                     NOWHERE);
+}
+
+/* Found from the executable, so that the tree can move. */
+static bool load_builtin(scope *s, registry *r, const axfold_options *options) {
+    char path[PATH_MAX] = "";
+    if (readlink("/proc/self/exe", path, sizeof path - 1) < 0) {
+        return FAIL(s, AXFOLD_UNAVAILABLE, NOWHERE, "cannot find the plugin: /proc/self/exe: %s",
+                    strerror(errno));
+    }
+    for (int level = 0; level < 2 && strchr(path, '/'); level++) {
+        *strrchr(path, '/') = '\0';
+    }
+    const char *file = scope_format(s, "%s/lib/libaxfold.so", path);
+    if (!load(s, r, file, options)) {
+        return false;
+    }
+    const axfold_plugin *table = r->builtin->table;
+    r->files = table->extension ? table->extension(AXFOLD_FILES_EXTENSION) : NULL;
+    return (r->files && table->copy && table->backends) ||
+           unavailable(s, file, "it lacks the services that the command needs");
+}
+
+bool registry_open(scope *s, registry *r, const name_list *extra, const axfold_options *options) {
+    *r = (registry){0};
+    bool ok = load_builtin(s, r, options);
+    for (size_t i = 0; ok && i < extra->count; i++) {
+        ok = load(s, r, extra->items[i], options);
+    }
+    return ok;
+}
+
+void registry_close(registry *r) {
+    for (const plugin *each = r->builtin; each; each = each->next) {
+        if (each->context && each->table->destroy_context) {
+            each->table->destroy_context(each->context);
+        }
+    }
+    r->builtin = NULL;
+}
+
+const operation *registry_find(const registry *r, const char *name) {
+    return table_get(r->operations, name);
+}
+
+const operation *registry_need(scope *s, const registry *r, const char *name, place where) {
+    const operation *found = registry_find(r, name);
+    if (!found) {
+        scope_fail(s, AXFOLD_INVALID, where, "unknown operation %s%s", quoted(s, name),
+                   suggest(s, name, r->names.items));
+    }
+    return found;
+}
