@@ -1,0 +1,9 @@
+add_library(axfold_io STATIC
+  # Shared by both directions
+  attributes.c boxes.c file.c library.c matlab.c place.c text.c types.c
+  # Reading
+  dataset.c declarations.c list.c order.c producers.c read.c sources.c virtual.c
+  # Writing
+  commit.c destination.c outputs.c provenance.c rules.c store.c temporary.c)
+target_include_directories(axfold_io PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(axfold_io PUBLIC axfold_header PRIVATE axfold_hdf5 Threads::Threads)

@@ -1,0 +1,142 @@
+#include "io/boxes.h"
+
+#include <string.h>
+
+bool io_shape_is_sound(int rank, const int64_t *shape) {
+    int64_t room = INT64_MAX / 64;
+    if (rank < 0 || rank > AXFOLD_MAX_RANK) {
+        return false;
+    }
+    for (int axis = 0; axis < rank; axis++) {
+        if (shape[axis] < 0 || shape[axis] > room) {
+            return false;
+        }
+        room /= io_max(shape[axis], 1);
+    }
+    return true;
+}
+
+int64_t io_product(int rank, const int64_t *shape) {
+    int64_t product = 1;
+    for (int axis = 0; axis < rank; axis++) {
+        product *= shape[axis];
+    }
+    return product;
+}
+
+bool io_same_shape(int rank, const int64_t *shape, int other_rank, const int64_t *other) {
+    return rank == other_rank && memcmp(shape, other, (size_t)rank * sizeof *shape) == 0;
+}
+
+void io_dense_strides(int rank, const int64_t *shape, int64_t *strides) {
+    int64_t stride = 1;
+    for (int axis = rank - 1; axis >= 0; axis--) {
+        strides[axis] = stride;
+        stride *= shape[axis];
+    }
+}
+
+void io_reorder(io_order order, int rank, const int64_t *from, int64_t *to) {
+    for (int axis = 0; axis < rank; axis++) {
+        to[axis] = from[order == IO_COLUMN_MAJOR ? rank - 1 - axis : axis];
+    }
+}
+
+void io_reorder_box(io_order order, int rank, const io_box *from, io_box *to) {
+    io_reorder(order, rank, from->start, to->start);
+    io_reorder(order, rank, from->count, to->count);
+}
+
+void io_runs_start(io_runs *runs, int rank, const int64_t *shape, const io_box *box) {
+    *runs = (io_runs){.length = 1, .rank = rank};
+    io_dense_strides(rank, shape, runs->stride);
+    for (int axis = 0; axis < rank; axis++) {
+        runs->offset += box->start[axis] * runs->stride[axis];
+        runs->count[axis] = box->count[axis];
+    }
+    while (runs->rank > 0 && runs->stride[runs->rank - 1] == runs->length) {
+        runs->length *= box->count[--runs->rank];
+    }
+    runs->left = io_product(runs->rank, runs->count);
+}
+
+void io_runs_advance(io_runs *runs) {
+    runs->left--;
+    for (int axis = runs->rank - 1; axis >= 0; axis--) {
+        runs->offset += runs->stride[axis];
+        if (++runs->index[axis] < runs->count[axis]) {
+            return;
+        }
+        runs->offset -= runs->count[axis] * runs->stride[axis];
+        runs->index[axis] = 0;
+    }
+}
+
+int64_t io_box_of_run(int rank, const int64_t *shape, int64_t offset, int64_t length, io_box *box) {
+    int64_t taken = 1;
+    bool whole = true; /* the box spans every faster axis */
+    for (int axis = rank - 1; axis >= 0; axis--) {
+        box->start[axis] = offset % shape[axis];
+        offset /= shape[axis];
+        box->count[axis] = whole ? io_min(shape[axis] - box->start[axis], length / taken) : 1;
+        whole = whole && box->count[axis] == shape[axis];
+        taken *= box->count[axis];
+    }
+    return taken;
+}
+
+void io_grow_cell(int rank, const int64_t *shape, const int64_t *grain, int64_t limit,
+                  int64_t *cell) {
+    for (int axis = rank - 1; axis >= 0; axis--) {
+        int64_t grains = io_max(1, io_min(limit, io_pieces(shape[axis], grain[axis])));
+        cell[axis] = grains * grain[axis];
+        limit /= grains;
+    }
+}
+
+static void start_piece_at(const io_box *box, const int64_t *cell, int axis, int64_t start,
+                           io_box *piece) {
+    piece->start[axis] = start;
+    piece->count[axis] =
+        io_min(cell[axis] - start % cell[axis], box->start[axis] + box->count[axis] - start);
+}
+
+void io_first_piece(int rank, const io_box *box, const int64_t *cell, io_box *piece) {
+    for (int axis = 0; axis < rank; axis++) {
+        start_piece_at(box, cell, axis, box->start[axis], piece);
+    }
+}
+
+bool io_next_piece(int rank, const io_box *box, const int64_t *cell, io_box *piece) {
+    for (int axis = rank - 1; axis >= 0; axis--) {
+        int64_t next = piece->start[axis] + piece->count[axis];
+        bool more = next < box->start[axis] + box->count[axis];
+        start_piece_at(box, cell, axis, more ? next : box->start[axis], piece);
+        if (more) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Copies `bytes` at each index of the axes. */
+static void copy_axes(int rank, const int64_t *count, int64_t size, size_t bytes, char *to,
+                      const int64_t *to_strides, const char *from, const int64_t *from_strides) {
+    if (rank == 0) {
+        memcpy(to, from, bytes);
+        return;
+    }
+    for (int64_t i = 0; i < count[0]; i++) {
+        copy_axes(rank - 1, count + 1, size, bytes, to + i * to_strides[0] * size, to_strides + 1,
+                  from + i * from_strides[0] * size, from_strides + 1);
+    }
+}
+
+void io_copy_block(int rank, const int64_t *count, size_t size, char *to, const int64_t *to_strides,
+                   const char *from, const int64_t *from_strides) {
+    int64_t run = 1;
+    while (rank > 0 && to_strides[rank - 1] == run && from_strides[rank - 1] == run) {
+        run *= count[--rank];
+    }
+    copy_axes(rank, count, (int64_t)size, (size_t)run * size, to, to_strides, from, from_strides);
+}

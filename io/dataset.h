@@ -1,0 +1,45 @@
+/* An open dataset. Nothing in it changes after io_open, so threads share it freely. */
+#ifndef AXFOLD_IO_DATASET_H
+#define AXFOLD_IO_DATASET_H
+
+#include "io/conventions.h"
+#include "io/sources.h"
+
+typedef enum io_method {
+    IO_BY_LIBRARY, /* H5Dread, which reads anything but does all its work under the lock */
+    IO_BY_CHUNK,   /* whole chunks as they are stored, and H5Dread for what is left */
+    IO_BY_OFFSET   /* pread, without the lock */
+} io_method;
+
+enum {
+    IO_WINDOW_BYTES = 256 << 10,   /* of the buffer through which short runs are gathered */
+    IO_MAX_STAGED_CHUNK = 4 << 20, /* of a raw chunk that is read aside and then copied */
+    IO_CHUNKS_PER_CALL = 256       /* H5Dread takes several KiB for each */
+};
+
+struct io_dataset {
+    io_info info;
+    char *file;
+    char *path;
+    io_sources sources;
+    io_stored stored;
+    hid_t id;
+
+    int64_t view[AXFOLD_MAX_RANK]; /* the logical shape in storage order */
+    bool reshaped;                 /* the view is not the dataspace */
+    bool is_virtual;
+    io_method method;
+    int descriptor;
+    int64_t offset;                 /* of contiguous data in its file */
+    int64_t chunk[AXFOLD_MAX_RANK]; /* on the dataspace's axes */
+    int64_t chunk_bytes;            /* 0 if there are no chunks */
+};
+
+/* io_open without the location in its message. It takes the lock itself. error is not NULL. */
+axfold_status io_open_bare(const io_input *input, bool suggest, io_dataset **dataset,
+                           axfold_error *error);
+
+/* list.c: adds a few of the datasets below the path to a message. */
+void io_suggest_datasets(hid_t file, const char *path, axfold_error *error);
+
+#endif

@@ -1,0 +1,37 @@
+/* Opening a file for reading, and saying why when that fails. */
+#ifndef AXFOLD_IO_FILE_H
+#define AXFOLD_IO_FILE_H
+
+#include "io/library.h"
+
+#include <sys/stat.h>
+
+/* What the first bytes of a file say about its writer. */
+typedef enum io_header {
+    IO_HEADER_NONE,
+    IO_HEADER_MATLAB,
+    IO_HEADER_JLD2,
+    IO_HEADER_OLD_MATLAB,
+    IO_HEADER_CLASSIC_NETCDF
+} io_header;
+
+/* A new access list for the one driver whose descriptor we can use, with a bounded cache. */
+hid_t io_file_access(void);
+/* AXFOLD_BUSY if a writer holds the file, otherwise AXFOLD_BAD_INPUT on failure. */
+axfold_status io_file_open(const char *name, hid_t *file, axfold_error *error);
+/* HDF5's own descriptor, or -1. Marks it close-on-exec, or a child would keep the file locked. */
+int io_file_descriptor(hid_t file);
+io_header io_file_header(hid_t file);
+
+/* Expands a leading ${ORIGIN} to the folder of the file, and puts the name below the prefix. */
+bool io_join_prefix(hid_t file, const char *prefix, const char *name, char path[IO_PATH_SIZE]);
+/* Opens a file that another one names, looking where HDF5 does: along the list of folders in the
+ * environment variable, beside the first file, and in the working directory. */
+axfold_status io_file_open_named(hid_t file, const char *name, const char *variable, hid_t *named,
+                                 axfold_error *error);
+
+/* These need no lock. */
+bool io_same_file(const struct stat *a, const struct stat *b);
+bool io_unchanged(const struct stat *before, const struct stat *after);
+
+#endif

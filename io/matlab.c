@@ -1,0 +1,82 @@
+#include "io/matlab.h"
+
+#include "io/attributes.h"
+
+#include <strings.h>
+#include <unistd.h>
+
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+enum { MAX_NAME = 63 };
+
+axfold_dtype io_matlab_dtype(const char *class_name) {
+    bool is_integer = io_starts_with(class_name, "int") || io_starts_with(class_name, "uint");
+    return axfold_dtype_named(is_integer                           ? class_name
+                              : strcmp(class_name, "double") == 0  ? "float64"
+                              : strcmp(class_name, "single") == 0  ? "float32"
+                              : strcmp(class_name, "logical") == 0 ? "bool"
+                                                                   : "");
+}
+
+static const char *class_of(axfold_dtype dtype) {
+    switch (dtype.code) {
+    case AXFOLD_TYPE_BOOL:
+        return "logical";
+    case AXFOLD_TYPE_FLOAT:
+        return dtype.bits == 64 ? "double" : "single";
+    case AXFOLD_TYPE_COMPLEX:
+        return dtype.bits == 128 ? "double" : "single";
+    default:
+        return axfold_dtype_name(dtype);
+    }
+}
+
+bool io_is_matlab_file_name(const char *name) {
+    const char *extension = strrchr(name, '.');
+    return extension && strcasecmp(extension, ".mat") == 0;
+}
+
+axfold_status io_check_matlab_path(const char *path, axfold_error *error) {
+    char prefix[IO_PATH_SIZE] = "";
+    while (io_next_prefix(path, prefix)) {
+        const char *name = io_last_name(prefix);
+        size_t length = strspn(name, LETTERS "0123456789_");
+        if (strspn(name, LETTERS) == 0 || name[length] || length > MAX_NAME) {
+            return IO_FAIL(error, AXFOLD_INVALID,
+                           "MATLAB cannot load \"%s\": a name is a letter and then letters, digits "
+                           "or underscores, %d at most",
+                           name, MAX_NAME);
+        }
+    }
+    return AXFOLD_OK;
+}
+
+bool io_write_matlab_header(int descriptor) {
+    /* 116 bytes of text, 8 for an offset that is unused, the version 0x0200 and its byte order. */
+    char header[128] = {[125] = 2, [126] = 'I', [127] = 'M'};
+    io_format(header, 117, "%-116s", IO_MATLAB_SIGNATURE ", Created by: Axfold HDF5 schema 1.00 .");
+    return pwrite(descriptor, header, sizeof header, 0) == (ssize_t)sizeof header;
+}
+
+/* As MATLAB writes it: ASCII, with no room for a NUL. */
+static bool write_class(hid_t object, const char *name) {
+    hid_t type = H5Tcopy(H5T_C_S1);
+    bool good = H5Tset_size(type, strlen(name)) >= 0 &&
+                io_write_attribute(object, IO_MATLAB_CLASS, type, -1, name);
+    io_release(type);
+    return good;
+}
+
+bool io_mark_matlab_array(hid_t dataset, axfold_dtype dtype, bool empty) {
+    if (!write_class(dataset, class_of(dtype))) {
+        return false;
+    }
+    if (empty) {
+        return io_write_attribute(dataset, IO_MATLAB_EMPTY, H5T_NATIVE_UINT8, -1, &(uint8_t){1});
+    }
+    return dtype.code != AXFOLD_TYPE_BOOL ||
+           io_write_attribute(dataset, "MATLAB_int_decode", H5T_NATIVE_INT32, -1, &(int32_t){1});
+}
+
+bool io_mark_matlab_struct(hid_t group) {
+    return write_class(group, "struct");
+}

@@ -1,0 +1,238 @@
+/* Reading a box. Below io_read all axes are in storage order, and nothing holds the lock for longer
+ * than one HDF5 read. */
+#include "io/boxes.h"
+#include "io/dataset.h"
+#include "io/slabs.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* Runs this close are fetched together, as reading the gap costs less than another call. */
+enum { MAX_FILE_GAP = 4 << 10, MAX_LIBRARY_GAP = 64 << 10 };
+
+/* One call of io_read. The buffers are allocated on first use. */
+typedef struct reader {
+    const io_dataset *dataset;
+    int64_t size; /* of an element */
+    char *window;
+    char *chunk;
+    axfold_error *error;
+} reader;
+
+static axfold_status read_bytes(const reader *r, int64_t offset, int64_t bytes, char *to) {
+    while (bytes > 0) {
+        ssize_t got = pread(r->dataset->descriptor, to, (size_t)bytes, r->dataset->offset + offset);
+        if (got < 0 && errno == EINTR) {
+            continue;
+        }
+        if (got <= 0) {
+            return IO_FAIL(r->error, AXFOLD_BAD_INPUT, "cannot read its data: %s",
+                           got ? strerror(errno) : "the file was truncated while being read");
+        }
+        to += got;
+        offset += got;
+        bytes -= got;
+    }
+    return AXFOLD_OK;
+}
+
+/* Reads a piece into the buffer of the box around it. */
+static axfold_status read_by_library(const reader *r, const io_box *box, const io_box *piece,
+                                     char *buffer) {
+    const io_dataset *dataset = r->dataset;
+    int rank = dataset->stored.rank;
+    io_box inside = *piece;
+    for (int axis = 0; axis < rank; axis++) {
+        inside.start[axis] -= box->start[axis];
+    }
+    /* H5Dread leaves the buffer as it is where nothing was written and the fill time is "never". */
+    io_runs runs;
+    for (io_runs_start(&runs, rank, box->count, &inside); runs.left; io_runs_advance(&runs)) {
+        memset(buffer + runs.offset * r->size, 0, (size_t)(runs.length * r->size));
+    }
+    axfold_status status = AXFOLD_OK;
+    io_lock();
+    /* With a memory space of another rank, HDF5 maps chunks element by element. */
+    hid_t memory = io_new_space(rank, box->count);
+    hid_t file = io_new_space(rank, dataset->stored.dims);
+    errno = 0;
+    if (!io_select(memory, rank, &inside) || !io_select(file, rank, piece) ||
+        H5Dread(dataset->id, dataset->stored.type.memory, memory, file, H5P_DEFAULT, buffer) < 0) {
+        status = errno == ENOMEM
+                     ? IO_NO_MEMORY(r->error)
+                     : IO_FAIL(r->error, AXFOLD_BAD_INPUT, "its data is damaged (%s)", io_cause());
+    } else if (dataset->is_virtual && (errno == EMFILE || errno == ENFILE)) {
+        /* HDF5 has taken the source that it could not open for a missing one. */
+        status = IO_FAIL(r->error, AXFOLD_BAD_INPUT, "cannot open its virtual sources: %s",
+                         strerror(errno));
+    }
+    io_release(memory);
+    io_release(file);
+    io_unlock();
+    return status;
+}
+
+/* False for a chunk that was never written, as for an error. H5Dread tells the two apart. */
+static bool fetch_chunk(const io_dataset *dataset, const int64_t *start, char *to) {
+    hsize_t offset[H5S_MAX_RANK];
+    hsize_t stored = 0;
+    uint32_t skipped_filters = 0;
+    io_to_hsize(dataset->stored.rank, start, offset);
+    io_lock();
+    bool good = H5Dget_chunk_storage_size(dataset->id, offset, &stored) >= 0 &&
+                stored == (hsize_t)dataset->chunk_bytes;
+#if H5_VERS_MAJOR >= 2
+    size_t room = (size_t)stored;
+    good =
+        good && H5Dread_chunk2(dataset->id, H5P_DEFAULT, offset, &skipped_filters, to, &room) >= 0;
+#else
+    good = good && H5Dread_chunk(dataset->id, H5P_DEFAULT, offset, &skipped_filters, to) >= 0;
+#endif
+    io_unlock();
+    return good;
+}
+
+/* Reads a piece that is all of a chunk within the dataset. False if that cannot be done. */
+static bool read_raw_chunk(reader *r, const io_box *box, const io_box *piece, char *buffer) {
+    const io_dataset *dataset = r->dataset;
+    int rank = dataset->stored.rank;
+    int64_t box_strides[AXFOLD_MAX_RANK];
+    int64_t chunk_strides[AXFOLD_MAX_RANK];
+    io_dense_strides(rank, box->count, box_strides);
+    io_dense_strides(rank, dataset->chunk, chunk_strides);
+    bool in_place = true;
+    for (int axis = 0; axis < rank; axis++) {
+        int64_t chunk = dataset->chunk[axis];
+        int64_t start = piece->start[axis];
+        if (start % chunk ||
+            piece->count[axis] < io_min(chunk, dataset->stored.dims[axis] - start)) {
+            return false;
+        }
+        /* A chunk at the edge is stored at full size. */
+        in_place = in_place && piece->count[axis] == chunk &&
+                   (chunk == 1 || box_strides[axis] == chunk_strides[axis]);
+        buffer += (start - box->start[axis]) * box_strides[axis] * r->size;
+    }
+    if (in_place) {
+        return fetch_chunk(dataset, piece->start, buffer);
+    }
+    if (!r->chunk && dataset->chunk_bytes <= IO_MAX_STAGED_CHUNK) {
+        r->chunk = malloc((size_t)dataset->chunk_bytes);
+    }
+    if (!r->chunk || !fetch_chunk(dataset, piece->start, r->chunk)) {
+        return false;
+    }
+    io_copy_block(rank, piece->count, (size_t)r->size, buffer, box_strides, r->chunk,
+                  chunk_strides);
+    return true;
+}
+
+/* Reads a box of the dataspace. */
+static axfold_status read_box(reader *r, const io_box *box, char *buffer) {
+    const io_dataset *dataset = r->dataset;
+    int rank = dataset->stored.rank;
+    bool raw = dataset->method == IO_BY_CHUNK;
+    int64_t cell[AXFOLD_MAX_RANK];
+    io_grow_cell(rank, box->count, dataset->chunk_bytes ? dataset->chunk : dataset->stored.dims,
+                 raw ? 1 : IO_CHUNKS_PER_CALL, cell);
+    axfold_status status = AXFOLD_OK;
+    io_box piece;
+    io_first_piece(rank, box, cell, &piece);
+    do {
+        if (!raw || !read_raw_chunk(r, box, &piece, buffer)) {
+            status = read_by_library(r, box, &piece, buffer);
+        }
+    } while (status == AXFOLD_OK && io_next_piece(rank, box, cell, &piece));
+    return status;
+}
+
+/* Reads consecutive elements of the dataset, taken as flat. */
+static axfold_status read_span(reader *r, int64_t offset, int64_t length, char *to) {
+    if (r->dataset->method == IO_BY_OFFSET) {
+        return read_bytes(r, offset * r->size, length * r->size, to);
+    }
+    const io_stored *stored = &r->dataset->stored;
+    axfold_status status = AXFOLD_OK;
+    for (int64_t done = 0; status == AXFOLD_OK && done < length;) {
+        io_box box;
+        int64_t taken =
+            io_box_of_run(stored->rank, stored->dims, offset + done, length - done, &box);
+        status = read_box(r, &box, to + done * r->size);
+        done += taken;
+    }
+    return status;
+}
+
+/* How many runs from the current one are worth fetching at once, and the length that they span. */
+static int64_t close_runs(const reader *r, io_runs ahead, int64_t *span) {
+    int64_t gap = (r->dataset->method == IO_BY_OFFSET ? MAX_FILE_GAP : MAX_LIBRARY_GAP) / r->size;
+    int64_t first = ahead.offset;
+    int64_t count = 0;
+    do {
+        *span = ahead.offset + ahead.length - first;
+        count++;
+        io_runs_advance(&ahead);
+    } while (ahead.left && ahead.offset - first - *span <= gap &&
+             (ahead.offset + ahead.length - first) * r->size <= IO_WINDOW_BYTES);
+    return count;
+}
+
+/* Reads a box of the view, run by run. */
+static axfold_status read_runs(reader *r, const io_box *box, char *to) {
+    io_runs runs;
+    io_runs_start(&runs, r->dataset->info.array.rank, r->dataset->view, box);
+    size_t run_bytes = (size_t)(runs.length * r->size);
+    axfold_status status = AXFOLD_OK;
+    while (status == AXFOLD_OK && runs.left) {
+        int64_t first = runs.offset;
+        int64_t span = 0;
+        int64_t count = close_runs(r, runs, &span);
+        bool gather = count > 1;
+        if (gather && !r->window) {
+            r->window = malloc(IO_WINDOW_BYTES);
+            if (!r->window) {
+                return IO_NO_MEMORY(r->error);
+            }
+        }
+        status = read_span(r, first, span, gather ? r->window : to);
+        for (; status == AXFOLD_OK && count > 0; count--, to += run_bytes) {
+            if (gather) {
+                memcpy(to, r->window + (runs.offset - first) * r->size, run_bytes);
+            }
+            io_runs_advance(&runs);
+        }
+    }
+    return status;
+}
+
+static axfold_status read_checked(const io_dataset *dataset, const io_box *box, void *buffer,
+                                  axfold_error *error) {
+    const io_array *array = &dataset->info.array;
+    for (int axis = 0; axis < array->rank; axis++) {
+        if (box->start[axis] < 0 || box->count[axis] < 0 ||
+            box->count[axis] > array->shape[axis] - box->start[axis]) {
+            return IO_FAIL(error, AXFOLD_INVALID, "a box reaches outside it on axis %d", axis);
+        }
+    }
+    int64_t count = io_product(array->rank, box->count);
+    if (count == 0) {
+        return AXFOLD_OK;
+    }
+    io_box stored;
+    io_reorder_box(array->order, array->rank, box, &stored);
+    reader r = {.dataset = dataset, .size = (int64_t)io_element_size(array->dtype), .error = error};
+    axfold_status status = dataset->reshaped || dataset->method == IO_BY_OFFSET
+                               ? read_runs(&r, &stored, buffer)
+                               : read_box(&r, &stored, buffer);
+    free(r.window);
+    free(r.chunk);
+    if (status == AXFOLD_OK) {
+        io_swap_bytes(buffer, (size_t)(count * r.size), dataset->stored.type.swap);
+    }
+    return status;
+}
+
+axfold_status io_read(io_dataset *dataset, const io_box *box, void *buffer, axfold_error *error) {
+    return io_blame(read_checked(dataset, box, buffer, error), dataset->file, dataset->path, error);
+}

@@ -1,0 +1,235 @@
+#include "io/sources.h"
+
+#include "io/boxes.h"
+#include "io/conventions.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+static axfold_status watch(io_sources *sources, io_source source, const char *name,
+                           axfold_error *error) {
+    for (size_t i = 0; i < sources->file_count; i++) {
+        if (io_same_file(&sources->files[i].stamp, &source.stamp)) {
+            return AXFOLD_OK;
+        }
+    }
+    io_source *files = realloc(sources->files, (sources->file_count + 1) * sizeof *files);
+    if (!files) {
+        return IO_NO_MEMORY(error);
+    }
+    sources->files = files;
+    source.name = strdup(name);
+    if (!source.name) {
+        return IO_NO_MEMORY(error);
+    }
+    if (source.file >= 0) {
+        H5Iinc_ref(source.file);
+    }
+    files[sources->file_count++] = source;
+    return AXFOLD_OK;
+}
+
+axfold_status io_watch_file(io_sources *sources, hid_t file, axfold_error *error) {
+    char name[IO_PATH_SIZE];
+    io_source source = {.file = file, .descriptor = io_file_descriptor(file)};
+    if (H5Fget_name(file, name, sizeof name) < 0 || fstat(source.descriptor, &source.stamp) != 0) {
+        return IO_FAIL(error, AXFOLD_BAD_INPUT, "cannot examine the file: %s", strerror(errno));
+    }
+    return watch(sources, source, name, error);
+}
+
+static const char *known_filter(H5Z_filter_t filter) {
+    static const struct {
+        H5Z_filter_t filter;
+        const char *name;
+    } known[] = {{1, "deflate"},   {2, "shuffle"},     {3, "fletcher32"},     {4, "szip"},
+                 {5, "nbit"},      {6, "scaleoffset"}, {307, "bzip2"},        {32000, "lzf"},
+                 {32001, "blosc"}, {32004, "lz4"},     {32008, "bitshuffle"}, {32013, "zfp"},
+                 {32015, "zstd"},  {32026, "blosc2"}};
+    for (size_t i = 0; i < IO_COUNT_OF(known); i++) {
+        if (known[i].filter == filter) {
+            return known[i].name;
+        }
+    }
+    return NULL;
+}
+
+axfold_status io_name_filters(hid_t creation, char *names, size_t size, axfold_error *error) {
+    names[0] = '\0';
+    int count = H5Pget_nfilters(creation);
+    for (int i = 0; i < count; i++) {
+        char own_name[40] = "";
+        H5Z_filter_t filter = H5Pget_filter2(creation, (unsigned)i, NULL, NULL, NULL,
+                                             sizeof own_name, own_name, NULL);
+        const char *known = known_filter(filter);
+        const char *name = known ? known : own_name[0] ? own_name : "unnamed";
+        if (H5Zfilter_avail(filter) <= 0) {
+            return IO_FAIL(error, AXFOLD_UNSUPPORTED,
+                           "it needs the HDF5 filter %s (%d), which is not installed; put the "
+                           "folder of its plugin in HDF5_PLUGIN_PATH",
+                           name, (int)filter);
+        }
+        io_append(names, size, "%s%s", i ? ", " : "", name);
+    }
+    return AXFOLD_OK;
+}
+
+static axfold_status add_raw_file(io_sources *sources, const char *path, uint64_t needed,
+                                  axfold_error *error) {
+    io_source source = {.file = H5I_INVALID_HID, .descriptor = -1};
+    if (stat(path, &source.stamp) != 0) {
+        return IO_FAIL(error, AXFOLD_BAD_INPUT,
+                       "cannot open its external data file %s: %s; put it there, or its folder in "
+                       "HDF5_EXTFILE_PREFIX",
+                       path, strerror(errno));
+    }
+    if (!S_ISREG(source.stamp.st_mode) || (uint64_t)source.stamp.st_size < needed) {
+        return IO_FAIL(error, AXFOLD_BAD_INPUT,
+                       "its external data file %s is too short: %" PRId64 " bytes of %" PRIu64,
+                       path, (int64_t)source.stamp.st_size, needed);
+    }
+    return watch(sources, source, path, error);
+}
+
+static axfold_status add_raw_files(io_sources *sources, const io_place *place, hid_t creation,
+                                   axfold_error *error) {
+    int rank = 0;
+    int64_t dims[AXFOLD_MAX_RANK];
+    axfold_status status = io_read_dims(place->object, &rank, dims, error);
+    if (status != AXFOLD_OK) {
+        return status;
+    }
+    hid_t type = H5Dget_type(place->object);
+    uint64_t left = (uint64_t)io_product(rank, dims) * H5Tget_size(type);
+    io_release(type);
+
+    const char *prefix = getenv("HDF5_EXTFILE_PREFIX");
+    prefix = prefix && prefix[0] ? prefix : IO_RAW_FILE_PREFIX;
+    for (unsigned i = 0; status == AXFOLD_OK && left > 0; i++) {
+        char name[IO_PATH_SIZE] = "";
+        char path[IO_PATH_SIZE];
+#if H5_VERS_MAJOR >= 2
+        HDoff_t offset = 0;
+#else
+        off_t offset = 0;
+#endif
+        hsize_t size = 0;
+        if (H5Pget_external(creation, i, sizeof name - 1, name, &offset, &size) < 0 || offset < 0 ||
+            !io_join_prefix(place->file, prefix, name, path)) {
+            return IO_FAIL(error, AXFOLD_BAD_INPUT, "its list of external data files is damaged");
+        }
+        uint64_t used = size < left ? size : left;
+        status = add_raw_file(sources, path, (uint64_t)offset + used, error);
+        left -= used;
+    }
+    return status;
+}
+
+static axfold_status add_chunked(io_sources *sources, hid_t creation, axfold_error *error) {
+    hsize_t chunk[H5S_MAX_RANK];
+    if (sources->chunk_rank == 0) {
+        int rank = H5Pget_chunk(creation, H5S_MAX_RANK, chunk);
+        for (int axis = 0; axis < rank && axis < AXFOLD_MAX_RANK; axis++) {
+            sources->chunk[axis] = (int64_t)chunk[axis];
+        }
+        if (!io_shape_is_sound(rank, sources->chunk) || io_product(rank, sources->chunk) == 0) {
+            return IO_FAIL(error, AXFOLD_BAD_INPUT, "its chunk shape is damaged");
+        }
+        sources->chunk_rank = rank;
+    }
+    char names[8];
+    return io_name_filters(creation, names, sizeof names, error);
+}
+
+static axfold_status add_storage(io_sources *sources, const io_place *place, int depth,
+                                 axfold_error *error) {
+    hid_t creation = H5Dget_create_plist(place->object);
+    if (creation < 0) {
+        return IO_FAIL(error, AXFOLD_BAD_INPUT, "its layout is damaged (%s)", io_cause());
+    }
+    axfold_status status = AXFOLD_OK;
+    H5D_layout_t layout = H5Pget_layout(creation);
+    if (layout == H5D_CHUNKED) {
+        status = add_chunked(sources, creation, error);
+    } else if (layout == H5D_VIRTUAL) {
+        status = io_add_virtual_sources(sources, place, creation, depth, error);
+    } else if (H5Pget_external_count(creation) > 0) {
+        status = add_raw_files(sources, place, creation, error);
+    }
+    io_release(creation);
+    return status;
+}
+
+bool io_has_source(const io_sources *sources, const io_object_id *id) {
+    for (size_t i = 0; i < sources->object_count; i++) {
+        if (memcmp(&sources->objects[i], id, sizeof *id) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+axfold_status io_add_source(io_sources *sources, const io_place *place, int depth,
+                            axfold_error *error) {
+    io_object_facts facts;
+    axfold_status status = io_examine(place->file, place->object, &facts, error);
+    if (status != AXFOLD_OK || io_has_source(sources, &facts.id)) {
+        return status;
+    }
+    status = io_watch_file(sources, place->file, error);
+    if (status == AXFOLD_OK && io_is_dataset(place->object)) {
+        status = add_storage(sources, place, depth, error);
+    }
+    /* Listed last, so that a dataset which draws on itself runs into the limit on depth. */
+    io_object_id *objects =
+        realloc(sources->objects, (sources->object_count + 1) * sizeof *objects);
+    if (!objects) {
+        return IO_NO_MEMORY(error);
+    }
+    sources->objects = objects;
+    objects[sources->object_count++] = facts.id;
+    return status;
+}
+
+void io_release_sources(io_sources *sources) {
+    for (size_t i = 0; i < sources->file_count; i++) {
+        io_release(sources->files[i].file);
+        free(sources->files[i].name);
+    }
+    free(sources->files);
+    free(sources->objects);
+    *sources = (io_sources){0};
+}
+
+void io_sources_identity(const io_sources *sources, char *identity, size_t size) {
+    /* The change time catches a rewrite that restores the modification time. The device is left
+     * out, as its number differs between the nodes of a cluster. */
+    uint64_t hash = IO_HASH_START;
+    for (size_t i = 0; i < sources->file_count; i++) {
+        const struct stat *stamp = &sources->files[i].stamp;
+        char text[160];
+        io_format(text, sizeof text, "%ju %jd %jd.%ld %jd.%ld;", (uintmax_t)stamp->st_ino,
+                  (intmax_t)stamp->st_size, (intmax_t)stamp->st_mtim.tv_sec, stamp->st_mtim.tv_nsec,
+                  (intmax_t)stamp->st_ctim.tv_sec, stamp->st_ctim.tv_nsec);
+        hash = io_hash(hash, text);
+    }
+    const struct stat *first = &sources->files[0].stamp;
+    io_format(identity, size, "size=%jd mtime=%jd.%09ld stamp=%016" PRIx64,
+              (intmax_t)first->st_size, (intmax_t)first->st_mtim.tv_sec, first->st_mtim.tv_nsec,
+              hash);
+}
+
+axfold_status io_verify_sources(const io_sources *sources, axfold_error *error) {
+    for (size_t i = 0; i < sources->file_count; i++) {
+        const io_source *source = &sources->files[i];
+        struct stat now;
+        int failed =
+            source->descriptor >= 0 ? fstat(source->descriptor, &now) : stat(source->name, &now);
+        if (failed || !io_unchanged(&source->stamp, &now)) {
+            return IO_FAIL(error, AXFOLD_BAD_INPUT, "%s changed while it was being read",
+                           i ? source->name : "the file");
+        }
+    }
+    return AXFOLD_OK;
+}

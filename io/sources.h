@@ -1,0 +1,47 @@
+/* Everything that a dataset's numbers come from. HDF5 reads a missing or short source as zeros and
+ * reports success, so each one is checked beforehand and watched until the end. */
+#ifndef AXFOLD_IO_SOURCES_H
+#define AXFOLD_IO_SOURCES_H
+
+#include "io/place.h"
+
+/* Where relative names of raw data files are looked up, unless HDF5_EXTFILE_PREFIX is set. */
+#define IO_RAW_FILE_PREFIX "${ORIGIN}"
+
+typedef struct io_source {
+    hid_t file;     /* held open, which keeps writers out; negative for a raw data file */
+    int descriptor; /* HDF5's own; -1 for a raw data file */
+    char *name;
+    struct stat stamp;
+} io_source;
+
+typedef struct io_sources {
+    io_source *files;
+    size_t file_count;
+    io_object_id *objects;
+    size_t object_count;
+
+    /* Of the first chunked dataset among them; a rank of 0 if there is none. */
+    int chunk_rank;
+    int64_t chunk[AXFOLD_MAX_RANK];
+} io_sources;
+
+axfold_status io_watch_file(io_sources *sources, hid_t file, axfold_error *error);
+/* Adds the object and, for a dataset, checks and adds all that it draws on. depth starts at 0. */
+axfold_status io_add_source(io_sources *sources, const io_place *place, int depth,
+                            axfold_error *error);
+bool io_has_source(const io_sources *sources, const io_object_id *id);
+void io_release_sources(io_sources *sources);
+
+/* "shuffle, deflate". Fails if one of them cannot be decoded. */
+axfold_status io_name_filters(hid_t creation, char *names, size_t size, axfold_error *error);
+
+/* These need no lock. */
+void io_sources_identity(const io_sources *sources, char *identity, size_t size);
+axfold_status io_verify_sources(const io_sources *sources, axfold_error *error);
+
+/* virtual.c: the part of io_add_source for a virtual dataset. */
+axfold_status io_add_virtual_sources(io_sources *sources, const io_place *place, hid_t creation,
+                                     int depth, axfold_error *error);
+
+#endif

@@ -1,0 +1,216 @@
+#include "io/temporary.h"
+
+#include "io/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* Temporaries are numbered, so that litter is found without reading a folder of many results. */
+enum { SWEPT_SLOTS = 16, MAX_SLOTS = 4096, MAX_PLAIN_NAME = 200, COPY_BYTES = 1 << 20 };
+
+axfold_status io_system_failure(const char *action, axfold_error *error) {
+    return IO_FAIL(error, AXFOLD_NO_OUTPUT, "cannot %s: %s", action, strerror(errno));
+}
+
+/* ".NAME.axfold-SLOT", or ".NAME.axfold-lock" for a negative slot. */
+static bool hidden_name(const char *destination, int slot, char path[IO_PATH_SIZE]) {
+    const char *name = io_last_name(destination);
+    io_format(path, IO_PATH_SIZE, "%.*s.%.*s", (int)(name - destination), destination,
+              MAX_PLAIN_NAME, name);
+    if (strlen(name) > MAX_PLAIN_NAME) {
+        io_append(path, IO_PATH_SIZE, "%016" PRIx64, io_hash(IO_HASH_START, name));
+    }
+    errno = ENAMETOOLONG;
+    return slot < 0 ? io_append(path, IO_PATH_SIZE, ".axfold-lock")
+                    : io_append(path, IO_PATH_SIZE, ".axfold-%d", slot);
+}
+
+/* The lock belongs to the open file, so it also excludes threads, and outlasts HDF5's close. */
+static bool take_lock(int descriptor, bool wait) {
+    struct flock whole = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
+    int outcome = 0;
+    do {
+        outcome = fcntl(descriptor, wait ? F_OFD_SETLKW : F_OFD_SETLK, &whole);
+    } while (outcome != 0 && errno == EINTR);
+    return outcome == 0;
+}
+
+static bool still_named(const char *path, int descriptor) {
+    struct stat named;
+    struct stat held;
+    return lstat(path, &named) == 0 && fstat(descriptor, &held) == 0 && io_same_file(&named, &held);
+}
+
+static void sweep(const char *destination) {
+    char path[IO_PATH_SIZE];
+    for (int slot = 0, last = 0; slot < last + SWEPT_SLOTS && slot < MAX_SLOTS; slot++) {
+        int descriptor = hidden_name(destination, slot, path)
+                             ? open(path, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)
+                             : -1;
+        if (descriptor >= 0) {
+            if (take_lock(descriptor, false) && still_named(path, descriptor)) {
+                unlink(path);
+            }
+            close(descriptor);
+            last = slot;
+        }
+    }
+}
+
+static axfold_status adopt(const char *path, int descriptor, io_temporary *temporary,
+                           axfold_error *error) {
+    *temporary = (io_temporary){.name = strdup(path), .descriptor = descriptor};
+    if (!temporary->name) {
+        unlink(path);
+        close(descriptor);
+        return IO_NO_MEMORY(error);
+    }
+    return AXFOLD_OK;
+}
+
+axfold_status io_create_temporary(const char *destination, io_temporary *temporary,
+                                  axfold_error *error) {
+    sweep(destination);
+    /* The copy of a private file must not be open to others meanwhile. */
+    struct stat old;
+    mode_t mode = stat(destination, &old) == 0 ? (old.st_mode & 0666) | 0600 : 0666;
+    char path[IO_PATH_SIZE];
+    for (int slot = 0; slot < MAX_SLOTS && hidden_name(destination, slot, path); slot++) {
+        int descriptor = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+        if (descriptor < 0 && errno != EEXIST) {
+            break;
+        }
+        if (descriptor < 0) {
+            continue;
+        }
+        /* A sweep may have got there first. Any other failure is a file system without locks. */
+        bool swept = !take_lock(descriptor, false) && (errno == EAGAIN || errno == EACCES);
+        if (!swept && still_named(path, descriptor)) {
+            return adopt(path, descriptor, temporary, error);
+        }
+        close(descriptor);
+    }
+    return io_system_failure("create a temporary file beside it", error);
+}
+
+axfold_status io_lock_destination(const char *destination, io_temporary *lock,
+                                  axfold_error *error) {
+    char path[IO_PATH_SIZE];
+    while (hidden_name(destination, -1, path)) {
+        int descriptor = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+        if (descriptor < 0) {
+            break;
+        }
+        fchmod(descriptor, 0666); /* for the others who share the folder; it stays empty */
+        /* Without locks, the check just before the rename is all that there is. */
+        take_lock(descriptor, true);
+        /* The last holder removes the file, so those who waited for it start again. */
+        if (still_named(path, descriptor)) {
+            return adopt(path, descriptor, lock, error);
+        }
+        close(descriptor);
+    }
+    return io_system_failure("create a lock file beside it", error);
+}
+
+static void forget(io_temporary *temporary) {
+    /* A child that was forked meanwhile shares the open file, and would keep it locked. */
+    struct flock whole = {.l_type = F_UNLCK, .l_whence = SEEK_SET};
+    fcntl(temporary->descriptor, F_OFD_SETLK, &whole);
+    close(temporary->descriptor);
+    free(temporary->name);
+    temporary->name = NULL;
+}
+
+void io_remove_temporary(io_temporary *temporary) {
+    if (temporary->name) {
+        if (still_named(temporary->name, temporary->descriptor)) {
+            unlink(temporary->name);
+        }
+        forget(temporary);
+    }
+}
+
+axfold_status io_check_temporary(const io_temporary *temporary, axfold_error *error) {
+    if (!still_named(temporary->name, temporary->descriptor)) {
+        return IO_FAIL(error, AXFOLD_NO_OUTPUT, "another program removed the temporary file %s",
+                       temporary->name);
+    }
+    return AXFOLD_OK;
+}
+
+axfold_status io_reserve(const io_temporary *temporary, int64_t bytes, axfold_error *error) {
+    off_t end = lseek(temporary->descriptor, 0, SEEK_END);
+    int failure = end < 0 ? errno : EINTR;
+    while (failure == EINTR) {
+        failure = posix_fallocate(temporary->descriptor, end, bytes);
+    }
+    if (failure) {
+        return IO_FAIL(error, AXFOLD_NO_OUTPUT, "cannot reserve %" PRId64 " bytes for it: %s",
+                       (int64_t)end + bytes, strerror(failure));
+    }
+    return AXFOLD_OK;
+}
+
+/* Like copy_file_range, for the file systems that lack it. */
+static ssize_t copy_by_hand(int source, int target, off_t offset, char *buffer) {
+    ssize_t got = pread(source, buffer, COPY_BYTES, offset);
+    return got <= 0 ? got : pwrite(target, buffer, (size_t)got, offset);
+}
+
+axfold_status io_copy_into(const io_temporary *temporary, int source, axfold_error *error) {
+    char *buffer = malloc(COPY_BYTES);
+    if (!buffer) {
+        return IO_NO_MEMORY(error);
+    }
+    ssize_t copied = 1;
+    for (off_t done = 0; copied > 0 || (copied < 0 && errno == EINTR);) {
+        off_t from = done;
+        off_t to = done;
+        copied = copy_file_range(source, &from, temporary->descriptor, &to, (size_t)1 << 30, 0);
+        if (copied <= 0) {
+            copied = copy_by_hand(source, temporary->descriptor, done, buffer);
+        }
+        done += copied > 0 ? copied : 0;
+    }
+    axfold_status status = copied ? io_system_failure("copy the file to add to it", error) : 0;
+    free(buffer);
+    return status;
+}
+
+axfold_status io_rename_temporary(io_temporary *temporary, const char *destination,
+                                  axfold_error *error) {
+    axfold_status status = io_check_temporary(temporary, error);
+    if (status != AXFOLD_OK) {
+        return status;
+    }
+    if (rename(temporary->name, destination) != 0) {
+        return io_system_failure("move the new file into place", error);
+    }
+    forget(temporary);
+    return AXFOLD_OK;
+}
+
+static sigset_t size_signal(void) {
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGXFSZ);
+    return set;
+}
+
+void io_block_size_signal(sigset_t *before) {
+    sigset_t set = size_signal();
+    pthread_sigmask(SIG_BLOCK, &set, before);
+}
+
+void io_restore_size_signal(const sigset_t *before) {
+    sigset_t set = size_signal();
+    if (!sigismember(before, SIGXFSZ)) {
+        while (sigtimedwait(&set, NULL, &(struct timespec){0}) > 0) {
+        }
+        pthread_sigmask(SIG_UNBLOCK, &set, NULL);
+    }
+}

@@ -1,0 +1,39 @@
+/* Hidden files beside a destination: temporaries, and the lock of those who write it. Each is held
+ * under a lock that dies with its process, which is how litter is told from work in progress.
+ * Nothing here uses HDF5. */
+#ifndef AXFOLD_IO_TEMPORARY_H
+#define AXFOLD_IO_TEMPORARY_H
+
+#include "io/text.h"
+
+#include <signal.h>
+
+typedef struct io_temporary {
+    char *name; /* NULL while there is no file */
+    int descriptor;
+} io_temporary;
+
+/* Also clears away what killed runs have left of this destination. */
+axfold_status io_create_temporary(const char *destination, io_temporary *temporary,
+                                  axfold_error *error);
+/* Waits until no other run is committing to the destination. */
+axfold_status io_lock_destination(const char *destination, io_temporary *lock, axfold_error *error);
+/* Does nothing if there is no file. */
+void io_remove_temporary(io_temporary *temporary);
+
+/* Fails if the name has come to mean another file. */
+axfold_status io_check_temporary(const io_temporary *temporary, axfold_error *error);
+/* Lengthens the file by that many bytes, and makes sure that writing them will not fail. */
+axfold_status io_reserve(const io_temporary *temporary, int64_t bytes, axfold_error *error);
+axfold_status io_copy_into(const io_temporary *temporary, int source, axfold_error *error);
+axfold_status io_rename_temporary(io_temporary *temporary, const char *destination,
+                                  axfold_error *error);
+
+/* AXFOLD_NO_OUTPUT, with the text for errno. */
+axfold_status io_system_failure(const char *action, axfold_error *error);
+
+/* Between these, passing the file size limit is an error on this thread and not a fatal signal. */
+void io_block_size_signal(sigset_t *before);
+void io_restore_size_signal(const sigset_t *before);
+
+#endif
