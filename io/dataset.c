@@ -9,6 +9,7 @@ enum {
     MIN_RAW_CHUNK = 8 << 10, /* smaller ones are read faster many to a call */
     MAX_CACHE_BYTES = 256 << 20,
     MAX_CACHED_CHUNKS = 1 << 15,
+    DECODING_BUFFERS = 3,      /* the stored chunk, and the input and output of a filter */
     CONVERSION_BYTES = 2 << 20 /* HDF5's own buffers for one H5Dread */
 };
 
@@ -27,16 +28,15 @@ static axfold_status plan_contiguous(io_dataset *dataset, const io_place *place,
     haddr_t offset = H5Dget_offset(place->object);
     int64_t bytes = io_product(dataset->stored.rank, dataset->stored.dims) * element_size(dataset);
     struct stat file;
-    dataset->descriptor = io_file_descriptor(place->file);
-    if (offset == HADDR_UNDEF || fstat(dataset->descriptor, &file) != 0) {
+    int descriptor = io_file_descriptor(place->file);
+    if (offset == HADDR_UNDEF || fstat(descriptor, &file) != 0) {
         return AXFOLD_OK;
     }
     if (offset > (haddr_t)file.st_size || bytes > file.st_size - (int64_t)offset) {
         return IO_FAIL(error, AXFOLD_BAD_INPUT, "the file is truncated: the data ends beyond it");
     }
-    dataset->method = IO_BY_OFFSET;
-    dataset->offset = (int64_t)offset;
-    return AXFOLD_OK;
+    return io_add_segment(&dataset->sources, (io_segment){descriptor, (int64_t)offset, bytes},
+                          error);
 }
 
 /* A virtual dataset takes the chunks of its first source, which mostly line up with it. */
@@ -70,34 +70,31 @@ static int64_t chunks_in_use(const io_dataset *dataset) {
     return count;
 }
 
-/* Sizes HDF5's cache so that boxes which cut a filtered chunk do not decode it again. */
-static void set_chunk_cache(io_dataset *dataset, hid_t access) {
+/* Sizes HDF5's cache so that boxes which cut a filtered chunk do not decode it again. That can be
+ * done only as a dataset is first opened, so the place gives up its handle. */
+static axfold_status reopen_with_cache(io_dataset *dataset, io_place *place, axfold_error *error) {
     int64_t count = 1;
     if (dataset->reshaped) {
         count = io_min(chunks_in_use(dataset), MAX_CACHED_CHUNKS);
         count = io_max(1, io_min(count, MAX_CACHE_BYTES / dataset->chunk_bytes));
     }
     hid_t type = H5Dget_type(dataset->id);
-    size_t stored_bytes =
-        (size_t)(dataset->chunk_bytes / element_size(dataset)) * H5Tget_size(type);
+    size_t bytes = (size_t)(dataset->chunk_bytes / element_size(dataset)) * H5Tget_size(type);
     io_release(type);
-    /* A chunk evicts any other in its slot, so there are many more slots than chunks. */
-    H5Pset_chunk_cache(access, (size_t)count * 16 + 1, (size_t)count * stored_bytes, 0);
-    /* Beside the cache: the stored chunk, and the two buffers of a filter. */
-    dataset->info.read_overhead += (size_t)(count + 3) * stored_bytes;
-}
+    dataset->info.read_overhead += (size_t)count * bytes;
 
-/* Access properties count only when a dataset is first opened. */
-static axfold_status reopen(io_dataset *dataset, io_place *place, hid_t access,
-                            axfold_error *error) {
+    /* A chunk evicts any other in its slot, so there are many more slots than chunks. */
+    hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
+    H5Pset_chunk_cache(access, (size_t)count * 16 + 1, (size_t)count * bytes, 0);
     io_release(dataset->id);
     io_release(place->object);
     place->object = H5I_INVALID_HID;
     dataset->id = H5Dopen2(place->file, place->path, access);
-    if (dataset->id < 0) {
-        return IO_FAIL(error, AXFOLD_BAD_INPUT, "it cannot be opened (%s)", io_cause());
-    }
-    return AXFOLD_OK;
+    axfold_status status =
+        dataset->id < 0 ? IO_FAIL(error, AXFOLD_BAD_INPUT, "it cannot be opened (%s)", io_cause())
+                        : AXFOLD_OK;
+    io_release(access);
+    return status;
 }
 
 static axfold_status plan_reads(io_dataset *dataset, io_place *place, hid_t creation,
@@ -123,18 +120,16 @@ static axfold_status plan_reads(io_dataset *dataset, io_place *place, hid_t crea
         dataset->method = IO_BY_CHUNK;
         info->read_overhead += (size_t)io_min(dataset->chunk_bytes, IO_MAX_STAGED_CHUNK);
     }
+    if (dataset->sources.segment_count > 0) {
+        dataset->method = IO_BY_OFFSET;
+    }
     info->read_overhead += dataset->method == IO_BY_LIBRARY ? CONVERSION_BYTES : 0;
     info->read_overhead += IO_WINDOW_BYTES;
-    if (info->filters[0] || is_external || dataset->is_virtual) {
-        hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
-        if (layout != H5D_CHUNKED) {
-            H5Pset_efile_prefix(access, IO_RAW_FILE_PREFIX);
-            info->read_overhead += 3 * (size_t)dataset->chunk_bytes;
-        } else if (dataset->chunk_bytes > 0) {
-            set_chunk_cache(dataset, access);
-        }
-        status = reopen(dataset, place, access, error);
-        io_release(access);
+    if (info->filters[0] || dataset->is_virtual) {
+        info->read_overhead += DECODING_BUFFERS * (size_t)dataset->chunk_bytes;
+    }
+    if (status == AXFOLD_OK && info->filters[0] && dataset->chunk_bytes > 0) {
+        status = reopen_with_cache(dataset, place, error);
     }
     return status;
 }
@@ -151,6 +146,7 @@ static axfold_status open_at(io_dataset *dataset, const io_input *input, hid_t f
         status = io_check_declarations(place, stored, error);
     }
     if (status == AXFOLD_OK) {
+        dataset->sources.wants_segments = stored->type.plain;
         status = io_add_source(&dataset->sources, place, 0, error);
     }
     if (status != AXFOLD_OK) {

@@ -8,7 +8,7 @@
 typedef enum io_method {
     IO_BY_LIBRARY, /* H5Dread, which reads anything but does all its work under the lock */
     IO_BY_CHUNK,   /* whole chunks as they are stored, and H5Dread for what is left */
-    IO_BY_OFFSET   /* pread, without the lock */
+    IO_BY_OFFSET   /* pread from the segments of its sources, without the lock */
 } io_method;
 
 enum {
@@ -29,8 +29,6 @@ struct io_dataset {
     bool reshaped;                 /* the view is not the dataspace */
     bool is_virtual;
     io_method method;
-    int descriptor;
-    int64_t offset;                 /* of contiguous data in its file */
     int64_t chunk[AXFOLD_MAX_RANK]; /* on the dataspace's axes */
     int64_t chunk_bytes;            /* 0 if there are no chunks */
 };

@@ -21,8 +21,13 @@ typedef struct reader {
 } reader;
 
 static axfold_status read_bytes(const reader *r, int64_t offset, int64_t bytes, char *to) {
+    const io_segment *segment = r->dataset->sources.segments;
     while (bytes > 0) {
-        ssize_t got = pread(r->dataset->descriptor, to, (size_t)bytes, r->dataset->offset + offset);
+        for (; offset >= segment->bytes; segment++) {
+            offset -= segment->bytes;
+        }
+        size_t wanted = (size_t)io_min(bytes, segment->bytes - offset);
+        ssize_t got = pread(segment->descriptor, to, wanted, segment->offset + offset);
         if (got < 0 && errno == EINTR) {
             continue;
         }

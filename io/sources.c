@@ -4,16 +4,22 @@
 #include "io/conventions.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 
-static axfold_status watch(io_sources *sources, io_source source, const char *name,
-                           axfold_error *error) {
+static const io_source *find_file(const io_sources *sources, const struct stat *stamp) {
     for (size_t i = 0; i < sources->file_count; i++) {
-        if (io_same_file(&sources->files[i].stamp, &source.stamp)) {
-            return AXFOLD_OK;
+        if (io_same_file(&sources->files[i].stamp, stamp)) {
+            return &sources->files[i];
         }
     }
+    return NULL;
+}
+
+static axfold_status add_file(io_sources *sources, io_source source, const char *name,
+                              axfold_error *error) {
     io_source *files = realloc(sources->files, (sources->file_count + 1) * sizeof *files);
     if (!files) {
         return IO_NO_MEMORY(error);
@@ -22,9 +28,6 @@ static axfold_status watch(io_sources *sources, io_source source, const char *na
     source.name = strdup(name);
     if (!source.name) {
         return IO_NO_MEMORY(error);
-    }
-    if (source.file >= 0) {
-        H5Iinc_ref(source.file);
     }
     files[sources->file_count++] = source;
     return AXFOLD_OK;
@@ -36,7 +39,24 @@ axfold_status io_watch_file(io_sources *sources, hid_t file, axfold_error *error
     if (H5Fget_name(file, name, sizeof name) < 0 || fstat(source.descriptor, &source.stamp) != 0) {
         return IO_FAIL(error, AXFOLD_BAD_INPUT, "cannot examine the file: %s", strerror(errno));
     }
-    return watch(sources, source, name, error);
+    if (find_file(sources, &source.stamp)) {
+        return AXFOLD_OK;
+    }
+    axfold_status status = add_file(sources, source, name, error);
+    if (status == AXFOLD_OK) {
+        H5Iinc_ref(file);
+    }
+    return status;
+}
+
+axfold_status io_add_segment(io_sources *sources, io_segment segment, axfold_error *error) {
+    io_segment *all = realloc(sources->segments, (sources->segment_count + 1) * sizeof *all);
+    if (!all) {
+        return IO_NO_MEMORY(error);
+    }
+    sources->segments = all;
+    all[sources->segment_count++] = segment;
+    return AXFOLD_OK;
 }
 
 static const char *known_filter(H5Z_filter_t filter) {
@@ -75,25 +95,48 @@ axfold_status io_name_filters(hid_t creation, char *names, size_t size, axfold_e
     return AXFOLD_OK;
 }
 
-static axfold_status add_raw_file(io_sources *sources, const char *path, uint64_t needed,
-                                  axfold_error *error) {
-    io_source source = {.file = H5I_INVALID_HID, .descriptor = -1};
-    if (stat(path, &source.stamp) != 0) {
+/* Fills in the descriptor of the segment. */
+static axfold_status open_raw_file(io_sources *sources, const char *path, io_segment *segment,
+                                   axfold_error *error) {
+    io_source source = {.file = H5I_INVALID_HID,
+                        .descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
+    if (source.descriptor < 0) {
         return IO_FAIL(error, AXFOLD_BAD_INPUT,
-                       "cannot open its external data file %s: %s; put it there, or its folder in "
-                       "HDF5_EXTFILE_PREFIX",
+                       "cannot open its external data file %s: %s; HDF5_EXTFILE_PREFIX can name "
+                       "its folder",
                        path, strerror(errno));
     }
-    if (!S_ISREG(source.stamp.st_mode) || (uint64_t)source.stamp.st_size < needed) {
-        return IO_FAIL(error, AXFOLD_BAD_INPUT,
-                       "its external data file %s is too short: %" PRId64 " bytes of %" PRIu64,
-                       path, (int64_t)source.stamp.st_size, needed);
+    axfold_status status = AXFOLD_OK;
+    if (fstat(source.descriptor, &source.stamp) != 0 || !S_ISREG(source.stamp.st_mode) ||
+        source.stamp.st_size - segment->offset < segment->bytes) {
+        status = IO_FAIL(error, AXFOLD_BAD_INPUT,
+                         "its external data file %s is too short for %" PRId64
+                         " bytes from offset %" PRId64,
+                         path, segment->bytes, segment->offset);
     }
-    return watch(sources, source, path, error);
+    const io_source *known = find_file(sources, &source.stamp);
+    segment->descriptor = known ? known->descriptor : source.descriptor;
+    if (status == AXFOLD_OK && !known) {
+        status = add_file(sources, source, path, error);
+    }
+    if (status != AXFOLD_OK || known) {
+        close(source.descriptor);
+    }
+    return status;
+}
+
+static bool locate_raw_file(hid_t file, const char *name, bool try_beside, char *path) {
+    const char *prefix = getenv("HDF5_EXTFILE_PREFIX");
+    if (prefix && prefix[0]) {
+        return io_join_prefix(file, prefix, name, path);
+    }
+    return (try_beside && io_join_prefix(file, "${ORIGIN}", name, path) &&
+            access(path, F_OK) == 0) ||
+           io_join_prefix(file, "", name, path);
 }
 
 static axfold_status add_raw_files(io_sources *sources, const io_place *place, hid_t creation,
-                                   axfold_error *error) {
+                                   bool as_segments, axfold_error *error) {
     int rank = 0;
     int64_t dims[AXFOLD_MAX_RANK];
     axfold_status status = io_read_dims(place->object, &rank, dims, error);
@@ -104,8 +147,6 @@ static axfold_status add_raw_files(io_sources *sources, const io_place *place, h
     uint64_t left = (uint64_t)io_product(rank, dims) * H5Tget_size(type);
     io_release(type);
 
-    const char *prefix = getenv("HDF5_EXTFILE_PREFIX");
-    prefix = prefix && prefix[0] ? prefix : IO_RAW_FILE_PREFIX;
     for (unsigned i = 0; status == AXFOLD_OK && left > 0; i++) {
         char name[IO_PATH_SIZE] = "";
         char path[IO_PATH_SIZE];
@@ -116,12 +157,15 @@ static axfold_status add_raw_files(io_sources *sources, const io_place *place, h
 #endif
         hsize_t size = 0;
         if (H5Pget_external(creation, i, sizeof name - 1, name, &offset, &size) < 0 || offset < 0 ||
-            !io_join_prefix(place->file, prefix, name, path)) {
+            !locate_raw_file(place->file, name, as_segments, path)) {
             return IO_FAIL(error, AXFOLD_BAD_INPUT, "its list of external data files is damaged");
         }
-        uint64_t used = size < left ? size : left;
-        status = add_raw_file(sources, path, (uint64_t)offset + used, error);
-        left -= used;
+        io_segment segment = {.offset = offset, .bytes = (int64_t)(size < left ? size : left)};
+        left -= (uint64_t)segment.bytes;
+        status = open_raw_file(sources, path, &segment, error);
+        if (status == AXFOLD_OK && as_segments) {
+            status = io_add_segment(sources, segment, error);
+        }
     }
     return status;
 }
@@ -155,7 +199,8 @@ static axfold_status add_storage(io_sources *sources, const io_place *place, int
     } else if (layout == H5D_VIRTUAL) {
         status = io_add_virtual_sources(sources, place, creation, depth, error);
     } else if (H5Pget_external_count(creation) > 0) {
-        status = add_raw_files(sources, place, creation, error);
+        status =
+            add_raw_files(sources, place, creation, sources->wants_segments && depth == 0, error);
     }
     io_release(creation);
     return status;
@@ -194,11 +239,15 @@ axfold_status io_add_source(io_sources *sources, const io_place *place, int dept
 
 void io_release_sources(io_sources *sources) {
     for (size_t i = 0; i < sources->file_count; i++) {
+        if (sources->files[i].file < 0) {
+            close(sources->files[i].descriptor);
+        }
         io_release(sources->files[i].file);
         free(sources->files[i].name);
     }
     free(sources->files);
     free(sources->objects);
+    free(sources->segments);
     *sources = (io_sources){0};
 }
 
@@ -224,9 +273,7 @@ axfold_status io_verify_sources(const io_sources *sources, axfold_error *error) 
     for (size_t i = 0; i < sources->file_count; i++) {
         const io_source *source = &sources->files[i];
         struct stat now;
-        int failed =
-            source->descriptor >= 0 ? fstat(source->descriptor, &now) : stat(source->name, &now);
-        if (failed || !io_unchanged(&source->stamp, &now)) {
+        if (fstat(source->descriptor, &now) != 0 || !io_unchanged(&source->stamp, &now)) {
             return IO_FAIL(error, AXFOLD_BAD_INPUT, "%s changed while it was being read",
                            i ? source->name : "the file");
         }

@@ -5,21 +5,31 @@
 
 #include "io/place.h"
 
-/* Where relative names of raw data files are looked up, unless HDF5_EXTFILE_PREFIX is set. */
-#define IO_RAW_FILE_PREFIX "${ORIGIN}"
-
 typedef struct io_source {
     hid_t file;     /* held open, which keeps writers out; negative for a raw data file */
-    int descriptor; /* HDF5's own; -1 for a raw data file */
+    int descriptor; /* HDF5's own, unless it is a raw data file */
     char *name;
     struct stat stamp;
 } io_source;
+
+/* A stretch of a file that holds the next bytes of a dataset. */
+typedef struct io_segment {
+    int descriptor;
+    int64_t offset;
+    int64_t bytes;
+} io_segment;
 
 typedef struct io_sources {
     io_source *files;
     size_t file_count;
     io_object_id *objects;
     size_t object_count;
+
+    /* Set beforehand if the caller will read the segments of external storage itself. The raw data
+     * files may then lie beside the HDF5 file, where HDF5 does not look. */
+    bool wants_segments;
+    io_segment *segments;
+    size_t segment_count;
 
     /* Of the first chunked dataset among them; a rank of 0 if there is none. */
     int chunk_rank;
@@ -30,6 +40,7 @@ axfold_status io_watch_file(io_sources *sources, hid_t file, axfold_error *error
 /* Adds the object and, for a dataset, checks and adds all that it draws on. depth starts at 0. */
 axfold_status io_add_source(io_sources *sources, const io_place *place, int depth,
                             axfold_error *error);
+axfold_status io_add_segment(io_sources *sources, io_segment segment, axfold_error *error);
 bool io_has_source(const io_sources *sources, const io_object_id *id);
 void io_release_sources(io_sources *sources);
 
