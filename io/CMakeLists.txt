@@ -4,6 +4,6 @@ add_library(axfold_io STATIC
   # Reading
   dataset.c declarations.c list.c order.c producers.c read.c sources.c virtual.c
   # Writing
-  commit.c destination.c outputs.c provenance.c rules.c store.c temporary.c)
+  commit.c destination.c outputs.c provenance.c rules.c store.c temporary.c transfer.c)
 target_include_directories(axfold_io PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(axfold_io PUBLIC axfold_header PRIVATE axfold_hdf5 Threads::Threads)

@@ -15,36 +15,6 @@ static bool is_listed(const io_names *names, const char *name) {
     return false;
 }
 
-/* Copies results into a temporary, in place of any of the same name. */
-static axfold_status copy_results(hid_t from, const io_names *paths, const io_temporary *to,
-                                  bool matlab, axfold_error *error) {
-    hsize_t size = 0;
-    if (H5Fget_filesize(from, &size) < 0) {
-        return io_write_failure(error);
-    }
-    int64_t bytes = (int64_t)(size + size / 8); /* the copy may be packed less tightly */
-    for (size_t i = 0; i < paths->count; i++) {
-        bytes += io_path_bytes(paths->items[i]);
-    }
-    hid_t file = H5I_INVALID_HID;
-    axfold_status status = io_edit(to, bytes, &file, error);
-    /* HDF5 forgets free space when it closes a file, so all is freed before any is taken. */
-    for (size_t i = 0; status == AXFOLD_OK && i < paths->count; i++) {
-        const char *path = paths->items[i];
-        if (io_link_type(file, path) != H5L_TYPE_ERROR && H5Ldelete(file, path, H5P_DEFAULT) < 0) {
-            status = io_write_failure(error);
-        }
-    }
-    for (size_t i = 0; status == AXFOLD_OK && i < paths->count; i++) {
-        const char *path = paths->items[i];
-        if (!io_create_parents(file, path, matlab) ||
-            H5Ocopy(from, path, file, path, H5P_DEFAULT, H5P_DEFAULT) < 0) {
-            status = io_write_failure(error);
-        }
-    }
-    return io_finish_edit(file, status, error);
-}
-
 /* For a file of Axfold's own: the results that stay move over, so no dead space builds up. */
 static axfold_status rebuild(io_destination *destination, axfold_error *error) {
     const io_names *results = &destination->survey.results;
@@ -58,7 +28,7 @@ static axfold_status rebuild(io_destination *destination, axfold_error *error) {
     if (status == AXFOLD_OK && kept.count > 0) {
         io_lock();
         status =
-            copy_results(destination->old, &kept, &destination->staged, destination->matlab, error);
+            io_transfer(destination->old, &kept, &destination->staged, destination->matlab, error);
         io_unlock();
     }
     io_names_clear(&kept);
@@ -77,7 +47,7 @@ static axfold_status add_to_copy(io_destination *destination, int old, axfold_er
         io_lock();
         status = io_open_temporary(&destination->staged, &staged, error);
         if (status == AXFOLD_OK) {
-            status = copy_results(staged, &destination->written, &copy, destination->matlab, error);
+            status = io_transfer(staged, &destination->written, &copy, destination->matlab, error);
         }
         io_release(staged);
         io_unlock();

@@ -85,6 +85,12 @@ bool io_has_recipe(hid_t object, const io_recipe *recipe);
 bool io_write_provenance(hid_t object, const io_recipe *recipe);
 int64_t io_provenance_bytes(const io_recipe *recipe);
 
+/* ---- transfer.c ---- */
+
+/* Copies results into a temporary, in place of any of the same name. */
+axfold_status io_transfer(hid_t from, const io_names *paths, const io_temporary *to, bool matlab,
+                          axfold_error *error);
+
 /* ---- store.c ---- */
 
 /* Checks the options of an output. array may be NULL. Needs no lock. */
