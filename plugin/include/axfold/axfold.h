@@ -161,7 +161,7 @@ typedef struct axfold_options {
     uint32_t struct_size;
     uint32_t threads;             /* 0: as many as the process may use */
     const char *backend;          /* "auto" (or NULL), "cpu", "cuda" or "openmp" */
-    uint64_t memory;              /* bytes of host buffers; 0: half of what the process may use */
+    uint64_t memory;              /* bytes of host buffers; 0: the plugin chooses */
     uint64_t device_memory;       /* bytes of device buffers; 0: what is free */
     const char *scratch_folder;   /* for results beyond the budget; NULL: $TMPDIR or /var/tmp */
     const axfold_value *settings; /* a record for tests and tuning (docs/plugin.md), or NULL */

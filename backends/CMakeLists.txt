@@ -1,0 +1,44 @@
+add_library(axfold_backend_header INTERFACE)
+target_include_directories(axfold_backend_header INTERFACE ${PROJECT_SOURCE_DIR})
+target_link_libraries(axfold_backend_header INTERFACE axfold_header)
+
+add_library(axfold_cpu STATIC pool.c cpu/backend.c cpu/exact.c cpu/settle.c cpu/sum.c cpu/walk.c)
+target_link_libraries(axfold_cpu PUBLIC axfold_backend_header Threads::Threads m)
+
+# The inner loops, once for each instruction set. Without traps to preserve, the compiler may
+# evaluate both sides of a choice, which is what lets it vectorise them.
+function(axfold_cpu_path path)
+  add_library(axfold_cpu_${path} OBJECT cpu/lanes.c)
+  target_link_libraries(axfold_cpu_${path} PRIVATE axfold_backend_header)
+  target_compile_definitions(axfold_cpu_${path} PRIVATE CPU_PATH=${path} CPU_PATH_${path})
+  target_compile_options(axfold_cpu_${path} PRIVATE -frounding-math -fno-trapping-math
+                         -fno-math-errno -fopenmp-simd ${ARGN})
+  target_sources(axfold_cpu PRIVATE $<TARGET_OBJECTS:axfold_cpu_${path}>)
+endfunction()
+
+axfold_cpu_path(portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  set(avx2 -mavx2 -mfma -mf16c)
+  axfold_cpu_path(avx2 ${avx2})
+  axfold_cpu_path(avx512 ${avx2} -mavx512f -mavx512dq -mavx512vl -mavx512bw)
+endif()
+
+# Each module sets AXFOLD_<NAME>_NOT_BUILT to its reason for staying out, which `axfold devices`
+# shows, and adds itself to this target otherwise.
+add_custom_target(axfold_modules)
+
+function(axfold_module target)
+  target_link_libraries(${target} PRIVATE axfold_backend_header)
+  axfold_export_only(${target} axfold_backend_module)
+  add_dependencies(axfold_modules ${target})
+endfunction()
+
+function(axfold_not_built name reason)
+  set(AXFOLD_${name}_NOT_BUILT "${reason}" CACHE INTERNAL "")
+  if(reason)
+    message(STATUS "Axfold: no ${name} backend: ${reason}")
+  endif()
+endfunction()
+
+add_subdirectory(cuda)
+add_subdirectory(openmp)

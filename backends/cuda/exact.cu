@@ -1,0 +1,162 @@
+// The CUDA backend's exact fallback. Each thread has an accumulator in shared memory.
+#include "backends/cuda/queue.cuh"
+#include "backends/cuda/walk.cuh"
+
+namespace {
+
+// As many as fit the 48 KiB of shared memory that every card grants a block.
+__host__ __device__ constexpr int exact_threads(axf_type type) {
+    return type == AXF_F64 ? 64 : 256;
+}
+
+constexpr int IN_FLIGHT = 16;
+
+struct exact_reduction {
+    const void *data;
+    bool skip_nan;
+    bool paired;
+    axf_picks picks;
+    int64_t *words;
+    tiling threads;
+    walker kept;
+    walker reduced;
+};
+
+template <axf_type TYPE>
+__global__ __launch_bounds__(exact_threads(TYPE)) void add_kernel(
+    const __grid_constant__ exact_reduction job) {
+    constexpr int PITCH = exact_threads(TYPE);
+    constexpr int WORDS = AXF_WORDS(TYPE);
+    using piece = pack<TYPE, 1>;
+    __shared__ int64_t all_words[WORDS * PITCH];
+    int64_t *words = all_words + threadIdx.x;
+    for (int i = 0; i < WORDS; i++) {
+        words[i * PITCH] = 0;
+    }
+
+    const tiling &t = job.threads;
+    share mine(t);
+    int64_t output = mine.end > 0 ? axf_pick(&job.picks, mine.column) : 0;
+    const void *data = axf_element(TYPE, job.data, job.kept.offset(output));
+    int partner = axf_partner(job.paired, output);
+    int since_carry = 0;
+    for (int64_t first = mine.begin; first < mine.end; first += IN_FLIGHT * t.y) {
+        int64_t at[IN_FLIGHT];
+        job.reduced.offsets<IN_FLIGHT>(first, t.y, at);
+        int left = (int)axf_min(mine.end - first, IN_FLIGHT * t.y);
+        piece got[IN_FLIGHT];
+#pragma unroll
+        for (int u = 0; u < IN_FLIGHT; u++) {
+            got[u] = piece::at(data, at[u], u * t.y < left);
+        }
+        if (axf_is_float(TYPE) && job.skip_nan) {
+#pragma unroll
+            for (int u = 0; u < IN_FLIGHT; u++) {
+                if (u * t.y < left && axf_is_nan(TYPE, data, at[u], partner)) {
+                    words[(AXF_LIMBS(TYPE) + AXF_SKIPPED) * PITCH]++;
+                    got[u] = {};
+                }
+            }
+        }
+#pragma unroll
+        for (int u = 0; u < IN_FLIGHT; u++) {
+            axf_fixed_add(TYPE, words, PITCH, got[u].elements, 0);
+        }
+        since_carry += IN_FLIGHT;
+        if (since_carry == axf_carry_period(TYPE)) {
+            axf_fixed_carry(TYPE, words, PITCH);
+            since_carry = 0;
+        }
+    }
+    axf_fixed_carry(TYPE, words, PITCH);
+    __syncthreads();
+
+    // A column's y threads share out its words, so that few atomics are left.
+    const int64_t *column = words - mine.y * t.x;
+    for (int i = mine.y; i < WORDS && mine.column < t.columns; i += t.y) {
+        int64_t total = 0;
+        for (int y = 0; y < t.y; y++) {
+            total += column[i * PITCH + y * t.x];
+        }
+        if (total != 0) {
+            atomicAdd((unsigned long long *)job.words + mine.column * WORDS + i, total);
+        }
+    }
+}
+
+struct exact_settling {
+    axf_type type;
+    axf_picks picks;
+    int64_t *words;
+    axf_result result;
+    axf_indices indices;
+    tallies *tally;
+    volatile int *tallied;
+};
+
+constexpr int SETTLE_THREADS = 64;
+
+__global__
+__launch_bounds__(SETTLE_THREADS) void settle_kernel(const __grid_constant__ exact_settling job) {
+    // Rounding goes over the words several times, so the block first fetches them in one sweep.
+    __shared__ int64_t words[SETTLE_THREADS * AXF_WORDS(AXF_F64)];
+    int size = axf_words(job.type);
+    int64_t first = (int64_t)blockIdx.x * SETTLE_THREADS;
+    int count = (int)axf_min(job.picks.count - first, SETTLE_THREADS);
+    for (int i = threadIdx.x; i < count * size; i += SETTLE_THREADS) {
+        words[i] = job.words[first * size + i];
+    }
+    __syncthreads();
+    if ((int)threadIdx.x >= count) {
+        return;
+    }
+    int64_t output = axf_pick(&job.picks, first + threadIdx.x);
+    if (!axf_fixed_settle(job.type, words + threadIdx.x * size, &job.result, output)) {
+        int64_t index = job.indices.first + axf_offset(&job.indices.dims, output);
+        if (atomicMax(&job.tally->overflow, AXF_NO_OVERFLOW - index) == 0) {
+            *job.tallied = 1;
+        }
+    }
+}
+
+} // namespace
+
+axfold_status cuda_add_exactly(axf_queue *queue, const axf_terms *terms, const axf_picks *picks,
+                               int64_t *words, axfold_error *error) {
+    on_device scope(queue->device);
+    int threads = exact_threads(terms->type);
+    tiling t = {};
+    t.columns = picks->count;
+    t.length = terms->terms;
+    t.x = axf_runs_along_terms(terms) ? 1 : (int)axf_min(t.columns, TUNE("T_EX", 64));
+    t.y = power_of_two_below(axf_min(t.length / IN_FLIGHT, threads / t.x));
+    t.z = threads / (t.x * t.y);
+    t.split(queue->processors * TUNE("T_EB", 48), 8 * IN_FLIGHT, t.length);
+
+    exact_reduction job = {terms->data,
+                           terms->skip_nan,
+                           terms->paired,
+                           *picks,
+                           words,
+                           t,
+                           make_walker(terms->kept, 1),
+                           make_walker(terms->reduced, 1)};
+    with_type(terms->type, [&](auto type) {
+        add_kernel<type()><<<(unsigned)t.blocks(), t.threads(), 0, queue->stream>>>(job);
+    });
+    return cuda_finish(queue, error);
+}
+
+axfold_status cuda_settle_exactly(axf_queue *queue, axf_type type, const axf_picks *picks,
+                                  int64_t *words, const axf_result *result,
+                                  const axf_indices *indices, int64_t *overflow,
+                                  axfold_error *error) {
+    on_device scope(queue->device);
+    exact_settling job = {type, *picks, words, *result, *indices, queue->tally, queue->tallied};
+    unsigned blocks = (unsigned)axf_pieces(picks->count, SETTLE_THREADS);
+    settle_kernel<<<blocks, SETTLE_THREADS, 0, queue->stream>>>(job);
+    tallies taken;
+    AXF_TRY(cuda_collect(queue, &taken, error));
+    *overflow = AXF_NO_OVERFLOW - (int64_t)taken.overflow;
+    return AXFOLD_OK;
+}

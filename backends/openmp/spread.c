@@ -1,0 +1,65 @@
+/* How many threads a kernel gets, and which terms each takes. */
+#include "backends/openmp/queue.h"
+
+enum {
+    /* Terms of an item that make up for the cost of merging its result. */
+    WORTHWHILE = 64,
+    /* Parts of all outputs together, which bounds their memory. */
+    MOST_ITEMS = 1 << 22
+};
+
+int omp_team_size(const axf_queue *queue, int64_t items) {
+    int64_t most = !queue->on_device ? queue->threads : OMP_LANES == 1 ? 256 : TUNE("O_TEAM", 8);
+    return (int)axf_min(most, axf_pieces(items, OMP_LANES));
+}
+
+int omp_teams(const axf_queue *queue, int64_t items) {
+    int64_t each = (int64_t)omp_team_size(queue, items) * OMP_LANES;
+    return queue->on_device
+               ? (int)axf_min(axf_pieces(items, each), TUNE("O_THREADS", 1024) * 32 / each)
+               : 1;
+}
+
+static void choose_interleave(const axf_terms *terms, omp_spread *spread) {
+    int64_t width = terms->kept.extent[0];
+    int64_t run = terms->reduced.extent[0];
+    int64_t most = axf_min(terms->terms / WORTHWHILE, MOST_ITEMS / spread->columns);
+    if (axf_runs_along_terms(terms)) {
+        spread->across = 1;
+    } else if (width < 32 && spread->columns == terms->outputs) {
+        spread->across = width;
+    } else {
+        return;
+    }
+    /* A short run that comes many times is taken whole. */
+    spread->interleave =
+        run <= axf_min(most, 1024) ? run : axf_clamp(most, 1, axf_min(run, TUNE("O_INTER", 32)));
+}
+
+void omp_plan_spread(const axf_queue *queue, const axf_terms *terms, int64_t columns, int64_t items,
+                     omp_spread *spread) {
+    *spread = (omp_spread){.columns = columns, .across = columns, .interleave = 1};
+    /* On the host a thread runs its lanes one after another, so only tests gain from slots. */
+    if (queue->on_device || terms->terms * columns < 1 << 16) {
+        choose_interleave(terms, spread);
+    }
+    spread->groups = columns / spread->across;
+
+    int64_t run = terms->reduced.extent[0];
+    spread->rows = terms->reduced;
+    spread->slot_stride = terms->reduced.stride[0];
+    if (spread->interleave == run) {
+        axf_drop_first_axis(&spread->rows);
+    } else {
+        spread->run = run;
+        spread->rows.extent[0] = axf_pieces(run, spread->interleave);
+        spread->rows.stride[0] *= spread->interleave;
+    }
+    spread->row_count = terms->terms / run * axf_pieces(run, spread->interleave);
+
+    int64_t wanted = queue->on_device ? items : (int64_t)queue->threads * OMP_LANES;
+    int64_t splits = axf_max(1, wanted / (columns * spread->interleave));
+    spread->span = axf_clamp(axf_pieces(spread->row_count, splits), WORTHWHILE, AXF_MAX_RUN);
+    spread->parts = axf_pieces(spread->row_count, spread->span) * spread->interleave;
+    spread->items = spread->parts * columns;
+}

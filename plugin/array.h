@@ -1,0 +1,60 @@
+/* An operand or a result, wherever it lives: a dataset, a scratch file, host or device memory. */
+#ifndef AXF_ARRAY_H
+#define AXF_ARRAY_H
+
+#include "io/io.h"
+#include "plugin/values.h"
+
+typedef struct axf_array {
+    io_array form;
+    int64_t strides[AXFOLD_MAX_RANK];
+    const char *dims[AXFOLD_MAX_RANK]; /* borrowed names; NULL where an axis has none */
+    axfold_device device;
+    char *data;                 /* element 0, if it is in memory; NULL in a description */
+    io_dataset *dataset;        /* if it is in an HDF5 file */
+    const axf_storage *spilled; /* if data maps a scratch file */
+} axf_array;
+
+/* Takes an ARRAY or a FILE and applies its options. name is the argument's, for errors. */
+axfold_status axf_open_array(const axfold_value *value, const char *name, bool needs_data,
+                             axf_array *array, axfold_error *error);
+void axf_close_array(axf_array *array);
+
+/* Gives an array whose form is set its dense strides and a place, and unless `describe` memory. */
+axfold_status axf_create_array(axfold_context *context, const axf_engine *engine, axf_place place,
+                               bool describe, axf_values *values, axf_array *array,
+                               axfold_error *error);
+/* The ARRAY value for it. Adds what the array itself knows to meta, and attaches that. */
+axfold_value axf_array_value(axf_values *values, const axf_array *array, axfold_value meta);
+axfold_value axf_dataset_value(axf_values *values, const io_info *info);
+
+static inline int64_t axf_item_size(axfold_dtype dtype) {
+    return dtype.bits / 8;
+}
+
+static inline bool axf_is_complex(axfold_dtype dtype) {
+    return dtype.code == AXFOLD_TYPE_COMPLEX;
+}
+
+/* Whether kernels on this device can address it. */
+static inline bool axf_is_within_reach(const axf_array *array, axfold_device device) {
+    return !array->dataset && !array->spilled && axf_same_device(array->device, device);
+}
+
+/* The axis that is k-th fastest in an order. */
+static inline int axf_axis_by_speed(const io_array *form, int k) {
+    return form->order == IO_COLUMN_MAJOR ? k : form->rank - 1 - k;
+}
+
+/* The type of the real numbers in it. */
+axf_type axf_kernel_type(axfold_dtype dtype);
+int64_t axf_product(int rank, const int64_t *extents);
+int64_t axf_array_bytes(const io_array *form);
+/* Fails unless a shape is small enough to count its elements in a double, and its bytes. */
+axfold_status axf_check_shape(const io_array *form, const char *name, axfold_error *error);
+/* The strides of a dense block of these extents, in the form's order. */
+void axf_dense_strides(const io_array *form, const int64_t *extents, int64_t *strides);
+/* "float32 [2, 3]", for messages. */
+const char *axf_form_text(const io_array *form, char *text, size_t size);
+
+#endif

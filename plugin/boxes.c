@@ -1,0 +1,183 @@
+#include "plugin/boxes.h"
+
+#include "plugin/axes.h"
+#include "plugin/tiles.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+typedef enum direction { READ, WRITE } direction;
+
+char *axf_box_start(const axf_array *array, const io_box *box) {
+    int64_t offset = 0;
+    for (int i = 0; i < array->form.rank; i++) {
+        offset += box->start[i] * array->strides[i];
+    }
+    return array->data + offset * axf_item_size(array->form.dtype);
+}
+
+static void plan_move(const axf_array *array, const io_box *box, direction way, void *buffer,
+                      axf_copy *copy) {
+    const io_array *form = &array->form;
+    int64_t dense[AXFOLD_MAX_RANK];
+    axf_dense_strides(form, box->count, dense);
+    char *start = axf_box_start(array, box);
+    if (way == READ) {
+        axf_plan_copy(form->rank, box->count, form->dtype, start, array->strides, buffer, dense,
+                      copy);
+    } else {
+        axf_plan_copy(form->rank, box->count, form->dtype, buffer, dense, start, array->strides,
+                      copy);
+    }
+}
+
+static bool has_unbroken_runs(const axf_copy *copy) {
+    return copy->from.stride[0] == 1 && copy->to.stride[0] == 1;
+}
+
+static axfold_status move_scratch(const axf_storage *storage, direction way, const axf_copy *copy,
+                                  axfold_error *error) {
+    int64_t run = copy->from.extent[0];
+    for (int64_t first = 0; first < copy->count; first += run) {
+        const char *from = (const char *)copy->source + axf_offset(&copy->from, first) * copy->size;
+        char *to = (char *)copy->target + axf_offset(&copy->to, first) * copy->size;
+        off_t at = (way == READ ? from : to) - (const char *)storage->data;
+        for (ssize_t done = 0; done < run * copy->size;) {
+            size_t left = (size_t)(run * copy->size - done);
+            ssize_t moved = way == READ
+                                ? pread(storage->scratch_file, to + done, left, at + done)
+                                : pwrite(storage->scratch_file, from + done, left, at + done);
+            if (moved == 0 || (moved < 0 && errno != EINTR)) {
+                return AXFOLD_FAIL(error, AXFOLD_NO_OUTPUT, NULL, "cannot %s a scratch file: %s",
+                                   way == READ ? "read" : "write", strerror(moved ? errno : EIO));
+            }
+            done += moved > 0 ? moved : 0;
+        }
+    }
+    return AXFOLD_OK;
+}
+
+/* A box with gaps is packed or unpacked on the device, so that it crosses in one piece. */
+static axfold_status move_device(axfold_context *context, const axf_array *array, const io_box *box,
+                                 direction way, void *buffer, axf_copy *copy, axfold_error *error) {
+    axf_engine *engine = NULL;
+    AXF_TRY(
+        axf_start_engine(context, axf_backend_of(array->device), array->device, &engine, error));
+    const axf_backend *table = engine->table;
+    AXF_TRY(table->follow ? table->follow(engine->queue, NULL, error) : AXFOLD_OK);
+    size_t bytes = (size_t)(copy->count * copy->size);
+    if (copy->from.rank == 1 && has_unbroken_runs(copy)) {
+        return (way == READ ? table->download : table->upload)(engine->queue, copy->target,
+                                                               copy->source, bytes, error);
+    }
+    void *packed = NULL;
+    AXF_TRY(table->allocate(engine->queue, bytes, &packed, error));
+    plan_move(array, box, way, packed, copy);
+    axfold_status status =
+        way == WRITE ? table->upload(engine->queue, packed, buffer, bytes, error) : AXFOLD_OK;
+    if (status == AXFOLD_OK) {
+        status = table->copy(engine->queue, copy, error);
+    }
+    if (status == AXFOLD_OK && way == READ) {
+        status = table->download(engine->queue, buffer, packed, bytes, error);
+    }
+    table->free(array->device, packed);
+    return status;
+}
+
+static axfold_status move_box(axfold_context *context, const axf_array *array, const io_box *box,
+                              direction way, void *buffer, axfold_error *error) {
+    if (axf_product(array->form.rank, box->count) == 0) {
+        return AXFOLD_OK;
+    }
+    if (array->dataset) {
+        return io_read(array->dataset, box, buffer, error);
+    }
+    axf_copy copy;
+    plan_move(array, box, way, buffer, &copy);
+    if (!axf_on_host(array->device)) {
+        return move_device(context, array, box, way, buffer, &copy, error);
+    }
+    if (array->spilled && has_unbroken_runs(&copy)) {
+        return move_scratch(array->spilled, way, &copy, error);
+    }
+    return axf_cpu_backend()->copy(NULL, &copy, error);
+}
+
+axfold_status axf_read_box(axfold_context *context, const axf_array *array, const io_box *box,
+                           void *buffer, axfold_error *error) {
+    return move_box(context, array, box, READ, buffer, error);
+}
+
+axfold_status axf_write_box(axfold_context *context, const axf_array *array, const io_box *box,
+                            const void *buffer, axfold_error *error) {
+    return move_box(context, array, box, WRITE, (void *)buffer, error);
+}
+
+axfold_status axf_verify_array(const axf_array *array, axfold_error *error) {
+    return array->dataset ? io_verify(array->dataset, error) : AXFOLD_OK;
+}
+
+static axfold_status copy_array(axfold_context *context, const axf_engine *engine,
+                                const axf_array *from, const axf_array *to, axfold_error *error) {
+    static const bool none[AXFOLD_MAX_RANK];
+    axf_tile_request request = {.array = from, .reduced = none, .workers = 1, .staged = true};
+    axf_tiles tiles;
+    axf_plan_tiles(context, engine, &request, &tiles);
+    void *buffer = NULL;
+    AXF_TRY(engine->table->staging(engine->queue, (size_t)tiles.tile_bytes, &buffer, error));
+    axf_start_progress(context, (uint64_t)tiles.panels);
+    for (int64_t i = 0; i < tiles.panels; i++) {
+        io_box box;
+        axf_tile_box(&tiles, i, 0, &box);
+        AXF_TRY(axf_read_box(context, from, &box, buffer, error));
+        AXF_TRY(axf_write_box(context, to, &box, buffer, error));
+        context->progress.done++;
+        AXF_TRY(axf_poll_host(context, error));
+    }
+    return axf_verify_array(from, error);
+}
+
+static axfold_status copy_to(axfold_context *context, const axf_array *from, const char *backend,
+                             axf_values *values, axf_array *to, axfold_error *error) {
+    axf_backend_id id = AXF_CPU;
+    AXF_TRY(axf_parse_backend(backend, AXF_CPU, &id, error));
+    axf_engine *engine = NULL;
+    AXF_TRY(axf_start_engine(context, id == AXF_AUTO ? AXF_CPU : id, from->device, &engine, error));
+    to->form = from->form;
+    memcpy(to->dims, from->dims, sizeof to->dims);
+    axf_place place =
+        axf_on_host(engine->info.device)
+            ? axf_choose_place(context, axf_host_memory, (size_t)axf_array_bytes(&to->form))
+            : AXF_ON_DEVICE;
+    AXF_TRY(axf_create_array(context, engine, place, false, values, to, error));
+    return copy_array(context, engine, from, to, error);
+}
+
+axfold_status axf_copy_operand(axfold_context *context, const axfold_value *operand,
+                               const char *backend, axfold_value **result, axfold_error *error) {
+    AXF_TRY(axf_check_call(context, result, error));
+    axf_array from;
+    AXF_TRY(axf_open_array(operand, "input", true, &from, error));
+    axf_values values = {0};
+    axf_array to = {0};
+    fenv_t saved;
+    axf_enter(&saved);
+    axfold_status status = copy_to(context, &from, backend, &values, &to, error);
+    axf_leave(&saved);
+    axf_close_array(&from);
+
+    /* How a result came about stays true of its copy. */
+    static const char *const lasting[] = {"backend", "backend_reason", "skipped", "recomputed"};
+    axfold_value meta = axfold_value_of_kind(AXFOLD_RECORD);
+    for (size_t i = 0; i < sizeof lasting / sizeof *lasting; i++) {
+        const axfold_value *fact = axfold_member(operand->meta, lasting[i]);
+        if (fact) {
+            axf_put(&values, &meta, lasting[i],
+                    fact->kind == AXFOLD_TEXT ? axfold_text(fact->text)
+                                              : axfold_integer(fact->integer));
+        }
+    }
+    return axf_hand_over(&values, status, axf_array_value(&values, &to, meta), result, error);
+}

@@ -1,0 +1,172 @@
+#include "plugin/context.h"
+
+#include "plugin/engines.h"
+
+#include <sched.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { MAX_THREADS = 1024 };
+
+void axf_adopt(void *own, size_t size, const void *theirs) {
+    memset(own, 0, size);
+    if (theirs) {
+        uint32_t their_size = *(const uint32_t *)theirs;
+        memcpy(own, theirs, their_size < size ? their_size : size);
+    }
+}
+
+void axf_enter(fenv_t *saved) {
+    fegetenv(saved);
+    fesetenv(FE_DFL_ENV);
+}
+
+void axf_leave(const fenv_t *saved) {
+    fesetenv(saved);
+}
+
+void axf_log(axfold_context *context, int32_t level, const char *format, ...) {
+    if (context->options.log) {
+        char message[2560];
+        va_list values;
+        va_start(values, format);
+        vsnprintf(message, sizeof message, format, values);
+        va_end(values);
+        context->options.log(context->options.user, level, message);
+        fesetenv(FE_DFL_ENV);
+    }
+}
+
+void axf_start_progress(axfold_context *context, uint64_t total) {
+    context->progress.done = 0;
+    context->progress.span = 0;
+    context->progress.total = total;
+    context->progress.reported = 0;
+}
+
+static bool poll_host(void *user, int64_t tasks_done, int64_t tasks) {
+    axfold_context *context = user;
+    const axfold_options *host = &context->options;
+    if (!host->progress && !host->cancelled) {
+        return false;
+    }
+    uint64_t done = context->progress.done;
+    if (tasks > 0) {
+        done += context->progress.span / (uint64_t)tasks * (uint64_t)tasks_done;
+    }
+    done = done < context->progress.total ? done : context->progress.total;
+    if (host->progress && done > context->progress.reported) {
+        context->progress.reported = done;
+        host->progress(host->user, done, context->progress.total);
+    }
+    bool cancelled = host->cancelled && host->cancelled(host->user);
+    fesetenv(FE_DFL_ENV); /* the host's code may have changed it */
+    return cancelled;
+}
+
+axfold_status axf_poll_host(axfold_context *context, axfold_error *error) {
+    return poll_host(context, 0, 0) ? AXFOLD_FAIL(error, AXFOLD_CANCELLED, NULL, "cancelled")
+                                    : AXFOLD_OK;
+}
+
+static uint32_t usable_cores(void) {
+    cpu_set_t allowed;
+    long cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                     ? CPU_COUNT(&allowed)
+                     : sysconf(_SC_NPROCESSORS_ONLN);
+    return (uint32_t)axf_max(cores, 1);
+}
+
+static uint64_t half_of_memory(void) {
+    long pages = sysconf(_SC_PHYS_PAGES);
+    return pages > 0 ? (uint64_t)pages * (uint64_t)sysconf(_SC_PAGESIZE) / 2 : (uint64_t)1 << 30;
+}
+
+static axfold_status read_settings(axfold_context *context, const axfold_value *settings,
+                                   axfold_error *error) {
+    const char *simd = getenv("AXFOLD_SIMD");
+    if (settings && settings->kind != AXFOLD_RECORD) {
+        return AXFOLD_FAIL(error, AXFOLD_INVALID, "settings", "settings must be a record");
+    }
+    for (uint64_t i = 0; settings && i < settings->count; i++) {
+        const char *name = settings->names[i];
+        const axfold_value *value = settings->items[i];
+        if (strcmp(name, "simd") == 0 && value->kind == AXFOLD_TEXT) {
+            simd = value->text;
+        } else if (strcmp(name, "tile_bytes") == 0 && value->kind == AXFOLD_INTEGER) {
+            context->tile_bytes = axf_max(value->integer, 0);
+        } else if (strcmp(name, "always_exact") == 0 && value->kind == AXFOLD_BOOL) {
+            context->always_exact = value->integer != 0;
+        } else if (value->kind != AXFOLD_NONE) {
+            return AXFOLD_FAIL(error, AXFOLD_INVALID, "settings",
+                               "'%s' is not a setting, or has the wrong type; there are simd "
+                               "(text), tile_bytes (integer) and always_exact (bool)",
+                               name);
+        }
+    }
+    snprintf(context->simd, sizeof context->simd, "%s", simd ? simd : "");
+    return AXFOLD_OK;
+}
+
+static axfold_status set_up(axfold_context *context, axfold_error *error) {
+    axfold_options *options = &context->options;
+    AXF_TRY(axf_parse_backend(options->backend, AXF_AUTO, &context->backend, error));
+    AXF_TRY(read_settings(context, options->settings, error));
+    options->threads =
+        (uint32_t)axf_min(options->threads ? options->threads : usable_cores(), MAX_THREADS);
+    options->memory = options->memory ? options->memory : half_of_memory();
+    options->device_memory = options->device_memory ? options->device_memory : UINT64_MAX;
+
+    /* /tmp is often held in memory, which is what a spill is meant to spare. */
+    const char *folder = options->scratch_folder ? options->scratch_folder : getenv("TMPDIR");
+    context->scratch_folder = strdup(folder && *folder ? folder : "/var/tmp");
+    options->backend = NULL;
+    options->scratch_folder = NULL;
+    options->settings = NULL;
+
+    context->pool = axf_pool_create((int)options->threads, poll_host, context);
+    context->ledger = calloc(1, sizeof *context->ledger);
+    if (context->ledger) {
+        context->ledger->users = 1;
+    }
+    return context->scratch_folder && context->pool && context->ledger ? AXFOLD_OK
+                                                                       : AXF_OUT_OF_MEMORY(error);
+}
+
+axfold_status axf_create_context(const axfold_options *options, axfold_context **created,
+                                 axfold_error *error) {
+    if (!created || (options && options->struct_size == 0)) {
+        return AXFOLD_FAIL(error, AXFOLD_INVALID, NULL,
+                           "create_context needs a place for the context, and the struct_size of "
+                           "the options");
+    }
+    *created = NULL;
+    axfold_context *context = calloc(1, sizeof *context);
+    if (!context) {
+        return AXF_OUT_OF_MEMORY(error);
+    }
+    axf_adopt(&context->options, sizeof context->options, options);
+    axfold_status status = set_up(context, error);
+    if (status != AXFOLD_OK) {
+        axf_destroy_context(context);
+        return status;
+    }
+    *created = context;
+    return AXFOLD_OK;
+}
+
+void axf_leave_ledger(axf_ledger *ledger) {
+    if (ledger && atomic_fetch_sub(&ledger->users, 1) == 1) {
+        free(ledger);
+    }
+}
+
+void axf_destroy_context(axfold_context *context) {
+    if (context) {
+        axf_stop_engines(context);
+        axf_pool_destroy(context->pool);
+        axf_leave_ledger(context->ledger);
+        free(context->scratch_folder);
+        free(context);
+    }
+}

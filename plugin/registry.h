@@ -1,0 +1,14 @@
+/* Every operation, in the order that hosts see them. Each is defined in ops/. */
+#ifndef AXF_REGISTRY_H
+#define AXF_REGISTRY_H
+
+#include <axfold/axfold.h>
+
+#define AXF_EACH_OPERATION(X)                                                                      \
+    X(axf_sum_operation)                                                                           \
+    X(axf_mean_operation)
+
+#define AXF_DECLARE_OPERATION(name) extern const axfold_operation name;
+AXF_EACH_OPERATION(AXF_DECLARE_OPERATION)
+
+#endif

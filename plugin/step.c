@@ -1,0 +1,208 @@
+#include "plugin/step.h"
+
+#include <inttypes.h>
+
+axfold_status axf_open_input(axf_step *step, const axfold_port *port, axf_array *array) {
+    return axf_open_array(axfold_member(step->call.arguments, port->name), port->name,
+                          !step->planning, array, step->error);
+}
+
+static axfold_status find_axis(const axf_step *step, const char *argument, const axfold_value *item,
+                               const axf_array *array, int *axis) {
+    int rank = array->form.rank;
+    char form[256];
+    if (item->kind == AXFOLD_TEXT) {
+        for (*axis = 0; *axis < rank; ++*axis) {
+            if (array->dims[*axis] && strcmp(array->dims[*axis], item->text) == 0) {
+                return AXFOLD_OK;
+            }
+        }
+        return AXFOLD_FAIL(step->error, AXFOLD_INVALID, argument,
+                           "the input, %s, has no dimension named '%s'; axes are numbers from 0",
+                           axf_form_text(&array->form, form, sizeof form), item->text);
+    }
+    if (item->integer < -rank || item->integer >= rank) {
+        char range[48] = "no axes";
+        if (rank > 0) {
+            snprintf(range, sizeof range, rank > 1 ? "axes 0 to %d" : "only axis %d", rank - 1);
+        }
+        return AXFOLD_FAIL(step->error, AXFOLD_INVALID, argument,
+                           "axis %" PRId64 " is out of range: the input, %s, has %s", item->integer,
+                           axf_form_text(&array->form, form, sizeof form), range);
+    }
+    *axis = (int)(item->integer < 0 ? item->integer + rank : item->integer);
+    return AXFOLD_OK;
+}
+
+axfold_status axf_read_axes(axf_step *step, const axfold_port *port, const axf_array *array,
+                            bool *flags) {
+    const axfold_value *axes = axfold_member(step->call.arguments, port->name);
+    for (int i = 0; i < array->form.rank; i++) {
+        flags[i] = !axes;
+    }
+    for (uint64_t i = 0; axes && i < axf_item_count(axes); i++) {
+        int axis = 0;
+        AXF_TRY(find_axis(step, port->name, axf_item(axes, i), array, &axis));
+        if (flags[axis]) {
+            return AXFOLD_FAIL(step->error, AXFOLD_INVALID, port->name, "axis %d is repeated",
+                               axis);
+        }
+        flags[axis] = true;
+    }
+    return AXFOLD_OK;
+}
+
+/* Starts the backend that owns this memory, and orders its work after the host's stream. */
+static axfold_status follow_host(const axf_step *step, axfold_device device) {
+    axf_engine *owner = NULL;
+    if (axf_on_host(device) || step->planning) {
+        return AXFOLD_OK;
+    }
+    AXF_TRY(axf_start_engine(step->context, axf_backend_of(device), device, &owner, step->error));
+    return owner->table->follow ? owner->table->follow(owner->queue, step->call.stream, step->error)
+                                : AXFOLD_OK;
+}
+
+axfold_status axf_run_where_data_is(axf_step *step, const axf_array *input) {
+    axf_backend_id id = step->wanted;
+    if (id == AXF_AUTO) {
+        id = axf_backend_of(input->device);
+        step->reason = id != AXF_CPU    ? "the data is on its device"
+                       : input->dataset ? "one pass over a file is fastest on the CPU"
+                                        : "the data is in host memory";
+    }
+    AXF_TRY(axf_start_engine(step->context, id, input->device, &step->engine, step->error));
+    return follow_host(step, input->device);
+}
+
+static axfold_status take_destination(axf_step *step, axf_array *result) {
+    const axfold_value *destination = step->call.destination;
+    const char *name = "destination";
+    AXF_TRY(axf_check_value(destination, name, step->error));
+    if (destination->kind != AXFOLD_ARRAY) {
+        return AXFOLD_FAIL(step->error, AXFOLD_INVALID, name, "%s must be an array, not %s", name,
+                           axf_kind_name(destination));
+    }
+    axf_array given;
+    AXF_TRY(axf_open_array(destination, name, !step->planning, &given, step->error));
+    const io_array *form = &result->form;
+    bool fits = axfold_same_dtype(given.form.dtype, form->dtype) && given.form.rank == form->rank;
+    for (int i = 0; fits && i < form->rank; i++) {
+        fits = given.form.shape[i] == form->shape[i];
+        if (form->shape[i] > 1 && given.strides[i] == 0) {
+            return AXFOLD_FAIL(step->error, AXFOLD_INVALID, name,
+                               "%s overlaps itself: axis %d has a stride of 0", name, i);
+        }
+    }
+    if (!fits) {
+        char has[256];
+        char needs[256];
+        return AXFOLD_FAIL(step->error, AXFOLD_INVALID, name, "%s is %s, but the result is %s",
+                           name, axf_form_text(&given.form, has, sizeof has),
+                           axf_form_text(form, needs, sizeof needs));
+    }
+    /* One engine serves one device at a time. */
+    if (axf_backend_of(given.device) != AXF_CPU) {
+        const axf_engine *owner = &step->context->engines[axf_backend_of(given.device)];
+        if (owner == step->engine && !axf_same_device(owner->info.device, given.device)) {
+            return AXFOLD_FAIL(step->error, AXFOLD_UNSUPPORTED, name,
+                               "%s is on device %d, and the step runs on device %d", name,
+                               given.device.device_id, owner->info.device.device_id);
+        }
+    }
+    memcpy(result->strides, given.strides, sizeof result->strides);
+    result->device = given.device;
+    result->data = step->planning ? NULL : given.data;
+    return follow_host(step, given.device);
+}
+
+axfold_status axf_place_result(axf_step *step, axf_array *result) {
+    if (step->call.destination) {
+        return take_destination(step, result);
+    }
+    axfold_context *context = step->context;
+    size_t bytes = (size_t)axf_array_bytes(&result->form);
+    axf_place place = axf_choose_place(context, step->engine->info.device, bytes);
+    axfold_status status = axf_create_array(context, step->engine, place, step->planning,
+                                            &step->values, result, step->error);
+    if (status == AXFOLD_NO_MEMORY && place == AXF_ON_DEVICE) {
+        place = axf_choose_place(context, axf_host_memory, bytes);
+        status = axf_create_array(context, step->engine, place, false, &step->values, result,
+                                  step->error);
+    }
+    return status;
+}
+
+void axf_return_array(axf_step *step, const axf_array *result, int64_t working_bytes) {
+    axf_values *values = &step->values;
+    axf_put(values, &step->meta, "backend", axfold_text(step->engine->name));
+    axf_put(values, &step->meta, "backend_reason", axfold_text(step->reason));
+    if (step->planning) {
+        bool own = !result->spilled && !step->call.destination;
+        int64_t bytes = own ? axf_array_bytes(&result->form) : 0;
+        bool on_host = axf_on_host(result->device);
+        int64_t device_work = axf_on_host(step->engine->info.device) ? 0 : working_bytes;
+        axf_put(values, &step->meta, "host_bytes",
+                axfold_integer(working_bytes + (on_host ? bytes : 0)));
+        axf_put(values, &step->meta, "device_bytes",
+                axfold_integer(device_work + (on_host ? 0 : bytes)));
+    }
+    step->result = axf_array_value(values, result, step->meta);
+}
+
+static bool device_has_failed(const axf_step *step, axfold_status status) {
+    return step->engine && step->engine != &step->context->engines[AXF_CPU] &&
+           (status == AXFOLD_INTERNAL || status == AXFOLD_NO_MEMORY);
+}
+
+static axfold_status perform(axf_step *step) {
+    AXF_TRY(axf_check_arguments(step->operation, step->call.arguments, step->error));
+    AXF_TRY(
+        axf_parse_backend(step->call.backend, step->context->backend, &step->wanted, step->error));
+    const axf_work *work = step->operation->owner;
+    step->reason = "it was asked for";
+    step->meta = axfold_value_of_kind(AXFOLD_RECORD);
+    axfold_status status = work->perform(step);
+    if (step->wanted != AXF_AUTO || !device_has_failed(step, status)) {
+        return status;
+    }
+    axf_log(step->context, AXFOLD_LOG_WARNING, "%s failed on the GPU (%s); running it on the CPU",
+            step->operation->name, step->error->message);
+    axf_free_values(&step->values);
+    step->values = (axf_values){0};
+    step->meta = axfold_value_of_kind(AXFOLD_RECORD);
+    step->wanted = AXF_CPU;
+    step->reason = "the GPU failed";
+    return work->perform(step);
+}
+
+static axfold_status take_step(const axfold_operation *operation, axfold_context *context,
+                               const axfold_call *call, bool planning, axfold_value **result,
+                               axfold_error *error) {
+    AXF_TRY(axf_check_call(context, result, error));
+    if (!operation || !call || call->struct_size == 0) {
+        return AXFOLD_FAIL(error, AXFOLD_INVALID, NULL,
+                           "a step needs its operation, and a call with its struct_size");
+    }
+    axfold_error unasked;
+    axf_step step = {.operation = operation,
+                     .context = context,
+                     .planning = planning,
+                     .error = error ? error : &unasked};
+    axf_adopt(&step.call, sizeof step.call, call);
+    fenv_t saved;
+    axf_enter(&saved);
+    axfold_status status = perform(&step);
+    axf_leave(&saved);
+    return axf_hand_over(&step.values, status, step.result, result, error);
+}
+
+axfold_status axf_plan_step(const axfold_operation *operation, axfold_context *context,
+                            const axfold_call *call, axfold_value **result, axfold_error *error) {
+    return take_step(operation, context, call, true, result, error);
+}
+
+axfold_status axf_run_step(const axfold_operation *operation, axfold_context *context,
+                           const axfold_call *call, axfold_value **result, axfold_error *error) {
+    return take_step(operation, context, call, false, result, error);
+}

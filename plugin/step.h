@@ -1,0 +1,53 @@
+/* What every operation does around its own work. */
+#ifndef AXF_STEP_H
+#define AXF_STEP_H
+
+#include "plugin/arguments.h"
+#include "plugin/array.h"
+
+/* One call of an operation. A plan is the first half of a run, through the same code. */
+typedef struct axf_step {
+    const axfold_operation *operation;
+    axfold_context *context;
+    axfold_call call; /* its arguments are checked against the operation's ports */
+    bool planning;
+    axfold_error *error;
+
+    axf_backend_id wanted;
+    axf_engine *engine; /* once chosen */
+    const char *reason;
+
+    axf_values values;
+    axfold_value meta; /* of the result */
+    axfold_value result;
+} axf_step;
+
+/* An operation's `owner` points to one of these. */
+typedef struct axf_work {
+    axfold_status (*perform)(axf_step *step);
+} axf_work;
+
+axfold_status axf_plan_step(const axfold_operation *operation, axfold_context *context,
+                            const axfold_call *call, axfold_value **result, axfold_error *error);
+axfold_status axf_run_step(const axfold_operation *operation, axfold_context *context,
+                           const axfold_call *call, axfold_value **result, axfold_error *error);
+
+/* The fields of an axfold_operation that all of ours share; name the others after it. */
+#define AXF_OPERATION_OF(function)                                                                 \
+    .struct_size = sizeof(axfold_operation), .plan = axf_plan_step, .run = axf_run_step,           \
+    .owner = &(const axf_work) {                                                                   \
+        function                                                                                   \
+    }
+
+axfold_status axf_open_input(axf_step *step, const axfold_port *port, axf_array *array);
+/* Flags the axes that a port names; all of them if it is not given. */
+axfold_status axf_read_axes(axf_step *step, const axfold_port *port, const axf_array *array,
+                            bool *flags);
+/* For work that reads each element once: moving the data would cost more than any device saves. */
+axfold_status axf_run_where_data_is(axf_step *step, const axf_array *input);
+/* Gives a result, whose form and dims are set, the host's buffer or memory of its own. */
+axfold_status axf_place_result(axf_step *step, axf_array *result);
+/* Makes it the step's result. working_bytes is what its tiles take. */
+void axf_return_array(axf_step *step, const axf_array *result, int64_t working_bytes);
+
+#endif

@@ -1,0 +1,159 @@
+#include "plugin/tiles.h"
+
+enum {
+    /* A tile on the host should still be in its core's cache when the kernel reads it. One for a
+     * device has a transfer and a launch to pay for. */
+    HOST_TILE = 1 << 20,
+    DEVICE_TILE = 8 << 20,
+    /* Reads shorter than this defeat the disk's read-ahead. */
+    LONG_RUN = 256 << 10,
+    /* Terms of each output in a tile, from which updating the output's enclosure hardly counts. */
+    DEEP = 32,
+    /* How far a tile may exceed its usual size to get that deep. */
+    DEEP_GROWTH = 8,
+    /* More readers than this cannot feed a device faster, and pinning their buffers takes time. */
+    DEVICE_WORKERS = 8
+};
+
+typedef struct planning {
+    const axf_tile_request *request;
+    axf_tiles *tiles;
+    int64_t grain[AXFOLD_MAX_RANK];
+    int64_t overhead;
+    int64_t limit; /* of a worker's bytes */
+} planning;
+
+static int64_t extent_of(const axf_tiles *tiles, int axis) {
+    return axf_max(tiles->form.shape[axis], 1);
+}
+
+static int64_t elements(const axf_tiles *tiles, bool reduced) {
+    int64_t count = 1;
+    for (int i = 0; i < tiles->form.rank; i++) {
+        count *= tiles->reduced[i] == reduced ? tiles->extent[i] : 1;
+    }
+    return count;
+}
+
+static int64_t tile_count(const axf_tiles *tiles, bool reduced) {
+    int64_t count = 1;
+    for (int i = 0; i < tiles->form.rank; i++) {
+        count *=
+            tiles->reduced[i] == reduced ? axf_pieces(tiles->form.shape[i], tiles->extent[i]) : 1;
+    }
+    return count;
+}
+
+/* Works out everything that follows from the extents. */
+static void measure(const planning *plan) {
+    axf_tiles *tiles = plan->tiles;
+    int64_t outputs = elements(tiles, false);
+    tiles->panels = tile_count(tiles, false);
+    tiles->steps = tile_count(tiles, true);
+    tiles->tile_bytes = outputs * elements(tiles, true) * axf_item_size(tiles->form.dtype);
+    tiles->panel_outputs = outputs * (axf_is_complex(tiles->form.dtype) ? 2 : 1);
+    tiles->worker_bytes =
+        (plan->request->staged ? tiles->tile_bytes + plan->overhead : 0) +
+        outputs * plan->request->output_bytes +
+        (tiles->steps != 1 ? tiles->panel_outputs * (int64_t)sizeof(axf_enclosure) : 0);
+}
+
+/* Grows an axis by up to a factor, in whole grains and within the limit. Returns whether the tile
+ * now spans it. */
+static bool grow(const planning *plan, int axis, int64_t factor) {
+    axf_tiles *tiles = plan->tiles;
+    int64_t whole = extent_of(tiles, axis);
+    int64_t grain = plan->grain[axis];
+    int64_t all = axf_pieces(whole, grain);
+    int64_t least = axf_pieces(tiles->extent[axis], grain);
+    int64_t most = factor > all / least ? all : least * axf_max(factor, 1);
+    /* The largest first, since spanning the last reduced axis does away with the enclosures. */
+    for (int64_t tried = most; least < most; tried = most - (most - least) / 2) {
+        tiles->extent[axis] = axf_min(tried * grain, whole);
+        measure(plan);
+        if (tiles->worker_bytes <= plan->limit) {
+            least = tried;
+        } else {
+            most = tried - 1;
+        }
+    }
+    tiles->extent[axis] = axf_min(least * grain, whole);
+    measure(plan);
+    return least == all;
+}
+
+static void grow_to(const planning *plan, int64_t bytes) {
+    const axf_tiles *tiles = plan->tiles;
+    for (int k = 0; k < tiles->form.rank; k++) {
+        if (!grow(plan, axf_axis_by_speed(&tiles->form, k), bytes / tiles->tile_bytes)) {
+            return;
+        }
+    }
+}
+
+static void deepen(const planning *plan, int64_t bytes) {
+    const axf_tiles *tiles = plan->tiles;
+    for (int k = 0; k < tiles->form.rank; k++) {
+        int axis = axf_axis_by_speed(&tiles->form, k);
+        if (tiles->reduced[axis]) {
+            grow(plan, axis,
+                 axf_min(axf_pieces(DEEP, elements(tiles, true)), bytes / tiles->tile_bytes));
+        }
+    }
+}
+
+void axf_plan_tiles(const axfold_context *context, const axf_engine *engine,
+                    const axf_tile_request *request, axf_tiles *tiles) {
+    const axf_array *array = request->array;
+    const io_info *info = array->dataset ? io_describe(array->dataset) : NULL;
+    bool sequential = info && info->sequential;
+    bool on_host = axf_on_host(engine->info.device);
+    int64_t budget = axf_tile_budget(context, engine->info.device);
+    int64_t workers = on_host ? request->workers : axf_min(request->workers, DEVICE_WORKERS);
+
+    *tiles = (axf_tiles){.form = array->form};
+    planning plan = {
+        request, tiles, {0}, info ? (int64_t)info->read_overhead : 0, budget / workers};
+    for (int i = 0; i < array->form.rank; i++) {
+        tiles->reduced[i] = request->reduced[i];
+        plan.grain[i] = info && !sequential ? axf_max(info->grain[i], 1) : 1;
+        bool whole = tiles->reduced[i] && !request->staged;
+        tiles->extent[i] = axf_min(whole ? INT64_MAX : plan.grain[i], extent_of(tiles, i));
+    }
+    measure(&plan);
+
+    int64_t usual = on_host ? HOST_TILE : DEVICE_TILE;
+    usual = context->tile_bytes ? context->tile_bytes : usual;
+    if (request->staged) {
+        /* Fewer workers with useful tiles beat many with tiny ones. */
+        int64_t useful = DEEP_GROWTH * axf_max(LONG_RUN, tiles->tile_bytes);
+        plan.limit = axf_max(plan.limit, axf_min(budget, tiles->worker_bytes + useful));
+        if (!sequential) {
+            int64_t deep_bytes = DEEP_GROWTH * axf_max(usual, tiles->tile_bytes);
+            /* Leave room under the limit for the depth, and for an enclosure an element. */
+            int64_t room = (plan.limit - plan.overhead) / (2 * (int64_t)DEEP);
+            grow_to(&plan, axf_min(axf_min(LONG_RUN, usual), room));
+            deepen(&plan, deep_bytes);
+        }
+        grow_to(&plan, usual);
+    } else {
+        /* The kernels need no memory but a buffer for results, if even that. */
+        plan.limit = request->output_bytes || tiles->steps == 0 ? budget : INT64_MAX;
+        grow_to(&plan, context->tile_bytes ? usual : INT64_MAX);
+    }
+
+    workers = axf_min(workers, budget / axf_max(tiles->worker_bytes, 1));
+    tiles->workers = (int)axf_clamp(tiles->panels * tiles->steps, 1, workers);
+}
+
+void axf_tile_box(const axf_tiles *tiles, int64_t panel, int64_t step, io_box *box) {
+    for (int k = 0; k < tiles->form.rank; k++) {
+        int axis = axf_axis_by_speed(&tiles->form, k);
+        int64_t *number = tiles->reduced[axis] ? &step : &panel;
+        int64_t whole = extent_of(tiles, axis);
+        int64_t across = axf_pieces(whole, tiles->extent[axis]);
+        box->start[axis] = *number % across * tiles->extent[axis];
+        box->count[axis] = axf_min(tiles->extent[axis], whole - box->start[axis]);
+        *number /= across;
+    }
+}

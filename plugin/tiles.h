@@ -1,0 +1,35 @@
+/* Cutting an array into tiles that fit the budget.
+ *
+ * A panel is a block of outputs. Its terms come in steps, one tile each. */
+#ifndef AXF_TILES_H
+#define AXF_TILES_H
+
+#include "plugin/array.h"
+
+typedef struct axf_tile_request {
+    const axf_array *array;
+    const bool *reduced;  /* for each axis */
+    bool staged;          /* tiles pass through a buffer; otherwise kernels read the array itself */
+    int workers;          /* at most */
+    int64_t output_bytes; /* of buffer for each output of a panel, if results pass through one */
+} axf_tile_request;
+
+typedef struct axf_tiles {
+    io_array form;
+    bool reduced[AXFOLD_MAX_RANK];
+    int64_t extent[AXFOLD_MAX_RANK]; /* of a whole tile */
+    int64_t panels;
+    int64_t steps; /* in each panel; 0 if the outputs have no terms */
+    int64_t tile_bytes;
+    int64_t panel_outputs; /* in a whole panel; a complex one counts twice */
+    int workers;
+    int64_t worker_bytes; /* all the memory of one worker; above the budget if a chunk is */
+} axf_tiles;
+
+void axf_plan_tiles(const axfold_context *context, const axf_engine *engine,
+                    const axf_tile_request *request, axf_tiles *tiles);
+/* Tiles are numbered in storage order. Where there are no steps, this gives one element's box
+ * along the reduced axes. */
+void axf_tile_box(const axf_tiles *tiles, int64_t panel, int64_t step, io_box *box);
+
+#endif
