@@ -24,7 +24,7 @@ static void bad_inputs(void **state) {
     expect_failure("sum x=[9223372036854775807,1] -o out.h5:/s", 3, "int64");
     expect_failure("sum x=counts.h5:/cube axes=3 -o out.h5:/s", 2, "axis 3");
     expect_failure("sum x=counts.h5:/cube axes=1,1 -o out.h5:/s", 2, "axis 1");
-    expect_failure("sum x=counts.h5:/cube x.order=sideways", 2, "sideways");
+    expect_failure("sum x=counts.h5:/cube x.order=sideways", 2, "x.order");
 }
 
 static void an_absent_backend(void **state) {
@@ -66,6 +66,7 @@ static void wrong_command_lines(void **state) {
         {"sum counts.h5:/cube", "as in x=..."},
         {"sum x=counts.h5", "it holds /cube and /flat"},
         {"sum x=absent.h5", "not a file:/dataset"},
+        {"sum x=counts.h5:cube", "needs a '/' after its ':'"},
         {"sum x=:/A", "empty file name"},
         {"sum x=1,2", "needs brackets"},
         {"sum x=counts.h5:/cube x.dtype=float32", "the type of a literal"},

@@ -8,6 +8,8 @@ static void help_and_version(void **state) {
     expect_output("--version", "axfold " AXFOLD_VERSION "\n");
     expect_output("--version --json", "{\"version\": \"" AXFOLD_VERSION "\"}\n");
     assert_contains(expect_success("--help").out, "Examples:\n  axfold sum ");
+    assert_contains(expect_success("help").out, "Usage:");
+    assert_contains(expect_success("help sum").out, "Parameters:");
     assert_contains(expect_success("run -h").out, "Exit codes:");
     assert_contains(expect_success("mean --help").out, "  skip_nan (true or false");
 }

@@ -21,7 +21,7 @@ static void forms_that_mean_the_same(void **state) {
         "\t\"axes\": \"(1, 2)\", \"dtype\": \"Float64\", \"keepdims\": \"No\"}]}",
         "steps:\n- op: sum\n  x: {file: counts.h5, dataset: flat, shape: [2, 3, 4]}\n"
         "  axes:\n    - 1\n    - 2\n",
-        "steps:\n- op: sum\n  x: counts.h5:/flat\n  x.shape: 2, 3, 4\n  axes: 1,2\n",
+        "steps:\n- op: Sum\n  x: counts.h5:/flat\n  x.shape: 2, 3, 4\n  axes: 1,2\n",
         "steps:\n- op: sum\n  x: {value: [[60, 6], [200, 10]], dtype: float32}\n  axes: 1\n",
         "steps:\n- &first {name: 合計 1.a, op: sum, x: counts.h5:/cube, axes: &last [-1]}\n"
         "- <<: *first\n  name: 'b: c'\n  x: 合計 1.a\n  axes: *last\n",
@@ -109,6 +109,7 @@ static void mistakes_have_a_line_and_a_column(void **state) {
         {"steps:\n- {op: sum, x: 1, axes: 1,2}\n", ":2:25: inside { }, a comma ends the value; put "
                                                    "brackets around a list, as in 'axes: [1,2]'"},
         {"steps:\n- op: sum\n  x: a.h5: /A\n", ":3:10: mapping values are not allowed"},
+        {"version:\u00a01\nsteps: []\n", "line 1 has a no-break space"},
         {"steps:\n- op: sum\n  x: [1, 2\n", "that starts on line 3"},
         {"steps:\n- op: sum\n  x: caf\xe9.h5:/A\n", ":3:10: invalid trailing UTF-8 octet"},
         {"steps:\n- op: sum\n  x: \"a\\0b\"\n", ":3:6: text cannot hold a NUL"},
@@ -156,10 +157,12 @@ static void expansion_is_limited(void **state) {
         {"[*", ", *", "]", "expand to more than"},
         {"\"${", "}${", "}\"", "expand to more than"},
         {"[\"${", "}\", \"${", "}\"]", "expand to more than"},
+        {"{<<: [*", ", *", "]}", "expand to more than"},
         {"[[[[*", "]]], ", "]", "limit of 64"},
     };
     for (size_t way = 0; way < COUNT_OF(ways); way++) {
-        FILE *flow = start_flow("steps: ${v60}\nvars:\n  v0: &v0 laugh\n", "", 0);
+        FILE *flow = start_flow("steps: ${v60}\nvars:\n", "", 0);
+        fprintf(flow, "  v0: &v0 %s\n", ways[way].open[0] == '{' ? "{laugh: 1}" : "laugh");
         for (int i = 1; i <= 60; i++) {
             fprintf(flow, "  v%d: &v%d %sv%d%sv%d%s\n", i, i, ways[way].open, i - 1,
                     ways[way].between, i - 1, ways[way].close);

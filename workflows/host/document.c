@@ -64,8 +64,12 @@ static bool syntax_error(const reader *r) {
         return MISTAKE(r->s, where, "a tab in the indentation; YAML needs spaces");
     }
     const char *hint = "";
+    const char *no_break = strstr(r->source, "\u00a0");
     if (r->brackets > 0 && strstr(line, "${")) {
         hint = "; inside { } or [ ], put quotes around text with a variable: \"${input}:/A\"";
+    } else if (no_break) {
+        hint = scope_format(r->s, "; line %d has a no-break space, which YAML takes for a letter",
+                            place_of_offset(r, (size_t)(no_break - r->source)).line);
     } else if (strstr(parser->problem, "mapping values are not allowed")) {
         hint = "; check the indentation, and put quotes around text with ': ' in it";
     } else if (strstr(parser->problem, "escape") || strstr(parser->problem, "hexdecimal")) {
@@ -168,7 +172,11 @@ static bool read_map(reader *r, int depth, node *map) {
     const node *merged = NULL;
     while (advance(r)) {
         if (r->event.type == YAML_MAPPING_END_EVENT) {
-            return !merged || merge(r, map, &seen, merged, map->where);
+            /* All that is merged counts towards the limit, even the keys that are passed over. */
+            size_t bytes = map->bytes + (merged ? merged->bytes : 0);
+            bool ok = !merged || merge(r, map, &seen, merged, map->where);
+            map->bytes = bytes;
+            return ok;
         }
         node *key = NULL;
         node *item = NULL;

@@ -134,6 +134,10 @@ static void print_version(bool as_json) {
 }
 
 static bool dispatch(scope *s, command_line *line) {
+    if (line->words.count && strcmp(line->words.items[0], "help") == 0) {
+        line->help = true;
+        line->words = (name_list){line->words.items + 1, line->words.count - 1};
+    }
     const char *first = line->words.count ? line->words.items[0] : NULL;
     const command *chosen = commands;
     while (first && chosen->name && strcmp(chosen->name, first) != 0) {
@@ -143,7 +147,7 @@ static bool dispatch(scope *s, command_line *line) {
         print_version(line->json);
         return true;
     }
-    if ((line->help && chosen->name) || (first && strcmp(first, "help") == 0)) {
+    if (line->help && chosen->name) {
         print_help();
         return true;
     }

@@ -239,6 +239,8 @@ static bool no_such_input(scope *s, const workflow *w, const step *st, const nod
     const char *hint = suggest(s, head, earlier.items);
     if (strchr(text, ',') && is_literal(scope_copy(s, text, strcspn(text, ",")))) {
         hint = "; an array needs brackets, as in [1,2]";
+    } else if (strchr(text, ':')) {
+        hint = "; a location needs a '/' after its ':'";
     }
     return MISTAKE(s, typed->where, "%s is not a file:/dataset, a literal or an earlier step%s",
                    quoted(s, text), hint);

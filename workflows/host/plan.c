@@ -52,21 +52,28 @@ static const axfold_value *describe(scope *s, job *j, const axfold_value *value,
 }
 
 static bool plan_step(scope *s, job *j, const step *st, const name_table *written) {
+    for (size_t i = 0; written && i < st->operand_count; i++) {
+        const operand *o = &st->operands[i];
+        if (o->value.kind == AXFOLD_FILE && !check_not_written(s, written, o)) {
+            return false;
+        }
+    }
+    /* The operation goes first, as its messages know the inputs by name. */
+    axfold_value *plan = invoke(s, j, st, true);
+    if (!plan) {
+        return false;
+    }
+    handles_add(s, &j->kept, plan);
     stage *planned = &j->stages[st->index];
+    planned->plan = plan;
     planned->inputs = scope_alloc(s, st->operand_count, sizeof(const axfold_value *));
     for (size_t i = 0; i < st->operand_count; i++) {
         const operand *o = &st->operands[i];
-        if (written && o->value.kind == AXFOLD_FILE && !check_not_written(s, written, o)) {
-            return false;
-        }
         planned->inputs[i] = describe(s, j, operand_value(s, j, o, true), o->fields);
         if (!planned->inputs[i]) {
             return false;
         }
     }
-    axfold_value *plan = invoke(s, j, st, true);
-    handles_add(s, &j->kept, plan);
-    planned->plan = plan;
     planned->outcome = describe(s, j, plan, st->source);
     return planned->outcome != NULL;
 }

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
 typedef struct loading {
@@ -140,6 +141,11 @@ const operation *registry_find(const registry *r, const char *name) {
 
 const operation *registry_need(scope *s, const registry *r, const char *name, place where) {
     const operation *found = registry_find(r, name);
+    for (size_t i = 0; !found && i < r->names.count; i++) {
+        if (strcasecmp(r->names.items[i], name) == 0) {
+            found = registry_find(r, r->names.items[i]);
+        }
+    }
     if (!found) {
         scope_fail(s, AXFOLD_INVALID, where, "unknown operation %s%s", quoted(s, name),
                    suggest(s, name, r->names.items));

@@ -32,7 +32,7 @@ void registry_close(registry *r);
 
 /* NULL if there is none of that name. */
 const operation *registry_find(const registry *r, const char *name);
-/* The same, but an unknown name is a mistake. */
+/* The same in any letter case, and an unknown name is a mistake. */
 const operation *registry_need(scope *s, const registry *r, const char *name, place where);
 
 #endif
