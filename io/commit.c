@@ -1,4 +1,5 @@
 /* Joining staged results with what their destinations hold, and moving them into place. */
+#include "io/matlab.h"
 #include "io/outputs.h"
 
 #include <errno.h>
@@ -57,6 +58,29 @@ static axfold_status add_to_copy(io_destination *destination, int old, axfold_er
     return status;
 }
 
+/* Done once, at the end, since HDF5 does not free the lists that it replaces. */
+static axfold_status list_matlab_fields(const io_destination *destination, axfold_error *error) {
+    const io_names *lists[] = {&destination->written, &destination->members, &destination->groups,
+                               &destination->survey.results};
+    int64_t bytes = 0;
+    for (size_t list = 0; list < IO_COUNT_OF(lists); list++) {
+        bytes += io_paths_bytes(lists[list]);
+    }
+    hid_t file = H5I_INVALID_HID;
+    io_lock();
+    axfold_status status = io_edit(&destination->staged, bytes, &file, error);
+    for (size_t list = 0; list < IO_COUNT_OF(lists); list++) {
+        for (size_t i = 0; status == AXFOLD_OK && i < lists[list]->count; i++) {
+            if (!io_list_matlab_fields(file, lists[list]->items[i])) {
+                status = IO_FAIL(error, AXFOLD_NO_OUTPUT, "cannot list the fields of its structs");
+            }
+        }
+    }
+    status = io_finish_edit(file, status, error);
+    io_unlock();
+    return status;
+}
+
 /* Applies the rules again, since the file may have changed after the claim. *old is its descriptor,
  * or stays as it is if there is no file. */
 static axfold_status examine_old(const io_outputs *outputs, io_destination *destination, int *old,
@@ -107,9 +131,12 @@ static axfold_status prepare(const io_outputs *outputs, io_destination *destinat
     if (status == AXFOLD_OK && destination->old >= 0) {
         status = survey->foreign || survey->referenced ? add_to_copy(destination, old, error)
                                                        : rebuild(destination, error);
-        if (status == AXFOLD_OK) {
-            status = keep_permissions(destination->staged.descriptor, &survey->stamp, error);
-        }
+    }
+    if (status == AXFOLD_OK && destination->matlab) {
+        status = list_matlab_fields(destination, error);
+    }
+    if (status == AXFOLD_OK && destination->old >= 0) {
+        status = keep_permissions(destination->staged.descriptor, &survey->stamp, error);
     }
     if (status == AXFOLD_OK && fsync(destination->staged.descriptor) != 0) {
         return io_system_failure("write it", error);

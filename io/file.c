@@ -50,9 +50,8 @@ static axfold_status held_by_writer(axfold_error *error) {
                    "or try again later");
 }
 
-static axfold_status explain_failure(const char *name, int number, const char *cause,
-                                     axfold_error *error) {
-    if (strstr(cause, "unable to lock") && number == EWOULDBLOCK) {
+static axfold_status explain_failure(const char *name, const char *cause, axfold_error *error) {
+    if (strstr(cause, "unable to lock") && strstr(cause, strerror(EWOULDBLOCK))) {
         return held_by_writer(error);
     }
     if (strstr(cause, "unable to lock")) {
@@ -102,8 +101,7 @@ axfold_status io_file_open(const char *name, hid_t *file, axfold_error *error) {
     }
     hid_t access = io_file_access();
     hid_t id = H5Fopen(name, IO_READ_ONLY, access);
-    int number = errno;
-    axfold_status status = id < 0 ? explain_failure(name, number, io_cause(), error) : AXFOLD_OK;
+    axfold_status status = id < 0 ? explain_failure(name, io_cause(), error) : AXFOLD_OK;
     io_release(access);
     if (status != AXFOLD_OK) {
         return status;

@@ -2,6 +2,7 @@
 
 #include "io/attributes.h"
 
+#include <stdlib.h>
 #include <strings.h>
 #include <unistd.h>
 
@@ -79,4 +80,80 @@ bool io_mark_matlab_array(hid_t dataset, axfold_dtype dtype, bool empty) {
 
 bool io_mark_matlab_struct(hid_t group) {
     return write_class(group, "struct");
+}
+
+bool io_is_matlab_struct(hid_t group) {
+    char name[16];
+    if (!io_attribute_word(group, IO_MATLAB_CLASS, name, sizeof name) ||
+        strcmp(name, "struct") != 0) {
+        return false;
+    }
+    /* The members of an array of structs are references, and have no class. */
+    hid_t first = H5Oopen_by_idx(group, ".", H5_INDEX_NAME, H5_ITER_INC, 0, H5P_DEFAULT);
+    bool is_single = first < 0 || io_has_attribute(first, IO_MATLAB_CLASS);
+    io_release(first);
+    return is_single;
+}
+
+/* Each name is a sequence of characters, from malloc. */
+typedef struct fields {
+    hvl_t *names;
+    size_t listed; /* by the old attribute; they come first and keep their order */
+    size_t count;
+} fields;
+
+static herr_t add_field(hid_t group, const char *name, const H5L_info_t *link, void *user) {
+    (void)group;
+    (void)link;
+    fields *all = user;
+    size_t length = strlen(name);
+    for (size_t i = 0; i < all->listed; i++) {
+        if (all->names[i].len == length && memcmp(all->names[i].p, name, length) == 0) {
+            return 0;
+        }
+    }
+    all->names[all->count] = (hvl_t){length, strdup(name)};
+    return all->names[all->count++].p ? 0 : -1;
+}
+
+static bool list_fields(hid_t group) {
+    H5G_info_t info;
+    if (H5Gget_info(group, &info) < 0) {
+        return false;
+    }
+    hid_t old = H5Aopen(group, IO_MATLAB_FIELDS, H5P_DEFAULT);
+    hid_t space = H5Aget_space(old);
+    hssize_t listed = H5Sget_simple_extent_npoints(space);
+    hid_t type = H5Tvlen_create(H5T_C_S1);
+    fields all = {.listed = listed > 0 ? (size_t)listed : 0};
+    bool good = true;
+    if (all.listed < info.nlinks) {
+        all.names = calloc(all.listed + info.nlinks, sizeof *all.names);
+        all.count = all.listed;
+        good = all.names && (old < 0 || H5Aread(old, type, all.names) >= 0) &&
+               H5Literate(group, H5_INDEX_NAME, H5_ITER_INC, NULL, add_field, &all) >= 0;
+    }
+    io_release(space);
+    io_release(old);
+    if (good && all.names) {
+        good = (old < 0 || H5Adelete(group, IO_MATLAB_FIELDS) >= 0) &&
+               io_write_attribute(group, IO_MATLAB_FIELDS, type, (int)all.count, all.names);
+    }
+    for (size_t i = 0; all.names && i < all.count; i++) {
+        free(all.names[i].p);
+    }
+    free(all.names);
+    io_release(type);
+    return good;
+}
+
+bool io_list_matlab_fields(hid_t file, const char *path) {
+    char prefix[IO_PATH_SIZE] = "";
+    bool good = true;
+    while (good && io_next_prefix(path, prefix) && strcmp(prefix, path) != 0) {
+        hid_t group = H5Oopen(file, prefix, H5P_DEFAULT);
+        good = group >= 0 && list_fields(group);
+        io_release(group);
+    }
+    return good;
 }

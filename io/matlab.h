@@ -6,6 +6,7 @@
 
 #define IO_MATLAB_SIGNATURE "MATLAB 7.3 MAT-file"
 #define IO_MATLAB_CLASS "MATLAB_class"
+#define IO_MATLAB_FIELDS "MATLAB_fields"
 #define IO_MATLAB_EMPTY "MATLAB_empty"
 enum { IO_MATLAB_HEADER_SIZE = 512 };
 
@@ -15,9 +16,14 @@ bool io_is_matlab_file_name(const char *name);
 /* Fails unless each name in the clean path can be a variable or a field. */
 axfold_status io_check_matlab_path(const char *path, axfold_error *error);
 
+/* Whether a group is a single struct, to which fields can be added. */
+bool io_is_matlab_struct(hid_t group);
+
 /* These return false on failure. */
 bool io_write_matlab_header(int descriptor);
 bool io_mark_matlab_array(hid_t dataset, axfold_dtype dtype, bool empty);
 bool io_mark_matlab_struct(hid_t group);
+/* Completes the list of fields of each struct above the path. libmatio loads only those listed. */
+bool io_list_matlab_fields(hid_t file, const char *path);
 
 #endif

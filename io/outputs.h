@@ -97,8 +97,8 @@ axfold_status io_transfer(hid_t from, const io_names *paths, const io_temporary 
 axfold_status io_check_options(const io_output *output, const io_array *array, axfold_error *error);
 /* Creates the groups above a path that are missing. False on failure. */
 bool io_create_parents(hid_t file, const char *path, bool matlab);
-/* What the groups and links of a path may take. */
-int64_t io_path_bytes(const char *path);
+/* What the groups and links of these paths may take. */
+int64_t io_paths_bytes(const io_names *paths);
 /* Adds to the staged file; result is NULL for a group. Lets go of the lock while it pulls
  * data. *from_source tells
  * whether a failure was that of result->read. */

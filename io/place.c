@@ -89,10 +89,10 @@ static axfold_status resolve(io_place *place, bool *absent, axfold_error *error)
 static axfold_status explain_failure(axfold_error *error) {
     const char *cause = io_cause();
     if (strstr(cause, "bad version number")) {
-        return IO_FAIL(error, AXFOLD_BAD_INPUT,
-                       "it is damaged, or needs a newer HDF5 than %d.%d, as the native complex "
-                       "type of HDF5 2 does (%s)",
-                       H5_VERS_MAJOR, H5_VERS_MINOR, cause);
+        return IO_FAIL(
+            error, AXFOLD_BAD_INPUT, "it is damaged, or needs a newer HDF5 than %d.%d%s (%s)",
+            H5_VERS_MAJOR, H5_VERS_MINOR,
+            strstr(cause, "datatype") ? ", as the native complex type of HDF5 2 does" : "", cause);
     }
     return IO_FAIL(error, AXFOLD_BAD_INPUT, "it is damaged and cannot be opened (%s)", cause);
 }

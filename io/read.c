@@ -137,9 +137,10 @@ static bool read_raw_chunk(reader *r, const io_box *box, const io_box *piece, ch
 static axfold_status read_box(reader *r, const io_box *box, char *buffer) {
     const io_dataset *dataset = r->dataset;
     int rank = dataset->stored.rank;
-    bool raw = dataset->method == IO_BY_CHUNK;
+    bool chunked = dataset->chunk_bytes > 0;
+    bool raw = chunked && dataset->method == IO_BY_CHUNK;
     int64_t cell[AXFOLD_MAX_RANK];
-    io_grow_cell(rank, box->count, dataset->chunk_bytes ? dataset->chunk : dataset->stored.dims,
+    io_grow_cell(rank, box->count, chunked ? dataset->chunk : dataset->stored.dims,
                  raw ? 1 : IO_CHUNKS_PER_CALL, cell);
     axfold_status status = AXFOLD_OK;
     io_box piece;

@@ -43,8 +43,9 @@ static axfold_status check_not_input(const walk *w, hid_t object, io_object_fact
 /* Whether a group could be one that was made only to hold a result. */
 static bool is_bare_group(const walk *w, hid_t object, const io_object_facts *facts) {
     H5G_info_t info;
-    bool is_struct = w->matlab && io_has_attribute(object, IO_MATLAB_CLASS);
-    return io_is_group(object) && facts->attributes == (is_struct ? 1 : 0) &&
+    int struct_marks =
+        io_has_attribute(object, IO_MATLAB_CLASS) + io_has_attribute(object, IO_MATLAB_FIELDS);
+    return io_is_group(object) && facts->attributes == (uint64_t)(w->matlab ? struct_marks : 0) &&
            H5Gget_info(object, &info) >= 0 && info.nlinks > 0;
 }
 
@@ -147,8 +148,8 @@ static axfold_status check_parent(hid_t object, const char *path, axfold_error *
         problem = "is not a group";
     } else if (io_has_attribute(object, IO_FORMAT_TAG)) {
         problem = "is a result, which is only ever replaced whole";
-    } else if (io_is_octave_variable(object) || io_has_attribute(object, "MATLAB_fields") ||
-               io_has_attribute(object, "MATLAB_sparse")) {
+    } else if (io_is_octave_variable(object) ||
+               (io_has_attribute(object, IO_MATLAB_CLASS) && !io_is_matlab_struct(object))) {
         problem = "is a variable that another member would spoil";
     }
     return problem ? IO_FAIL(error, AXFOLD_NO_OUTPUT, "%s %s", path, problem) : AXFOLD_OK;

@@ -109,11 +109,10 @@ static void make_plan(const io_output *output, const io_result *result, bool mat
         bool given = p->chunked && axis < output->chunk_rank;
         asked[axis] = given ? io_min(output->chunks[axis], array->shape[axis]) : 1;
     }
+    io_reorder(array->order, array->rank, asked, p->chunk);
     if (p->chunked && output->chunk_rank == 0) {
         int64_t limit = DEFAULT_CHUNK_BYTES / (int64_t)io_element_size(array->dtype);
         io_grow_cell(array->rank, p->dims, asked, limit, p->chunk);
-    } else {
-        io_reorder(array->order, array->rank, asked, p->chunk);
     }
 }
 
@@ -133,10 +132,18 @@ static int64_t planned_bytes(const plan *p) {
     return io_min(chunks, INT64_MAX / 4 / each) * each + labels;
 }
 
-int64_t io_path_bytes(const char *path) {
+static int64_t path_bytes(const char *path) {
     int64_t bytes = 4 * (int64_t)strlen(path);
     for (; *path; path++) {
         bytes += *path == '/' ? 4096 : 0;
+    }
+    return bytes;
+}
+
+int64_t io_paths_bytes(const io_names *paths) {
+    int64_t bytes = 0;
+    for (size_t i = 0; i < paths->count; i++) {
+        bytes += path_bytes(paths->items[i]);
     }
     return bytes;
 }
@@ -331,7 +338,7 @@ axfold_status io_store(const io_destination *destination, const char *path, cons
                        const io_result *result, const io_recipe *recipe, bool *from_source,
                        axfold_error *error) {
     bool matlab = destination->matlab;
-    int64_t bytes = io_path_bytes(path) + io_provenance_bytes(recipe);
+    int64_t bytes = path_bytes(path) + io_provenance_bytes(recipe);
     plan p = {0};
     if (result) {
         make_plan(output, result, matlab, &p);

@@ -92,10 +92,8 @@ axfold_status io_transfer(hid_t from, const io_names *paths, const io_temporary 
     if (H5Fget_filesize(from, &size) < 0) {
         return io_write_failure(error);
     }
-    int64_t bytes = (int64_t)(size + size / 8); /* the copy may be packed less tightly */
-    for (size_t i = 0; i < paths->count; i++) {
-        bytes += io_path_bytes(paths->items[i]);
-    }
+    /* The copy may be packed less tightly. */
+    int64_t bytes = (int64_t)(size + size / 8) + io_paths_bytes(paths);
     hid_t file = H5I_INVALID_HID;
     axfold_status status = io_edit(to, bytes, &file, error);
     /* HDF5 forgets free space when it closes a file, so all is freed before any is taken. */

@@ -27,6 +27,43 @@ static void the_header_is_matlabs(void **state) {
     assert_int_equal(stored_number("o.mat", "/s/t/b"), 2);
 }
 
+/* The names are given one letter each. */
+static void expect_fields(const char *path, const char *letters) {
+    hvl_t names[8];
+    hid_t file = H5Fopen("o.mat", H5F_ACC_RDONLY, H5P_DEFAULT);
+    hid_t attribute = H5Aopen_by_name(file, path, "MATLAB_fields", H5P_DEFAULT, H5P_DEFAULT);
+    hid_t space = H5Aget_space(attribute);
+    hid_t type = H5Tvlen_create(H5T_C_S1);
+    assert_int_equal(H5Sget_simple_extent_npoints(space), strlen(letters));
+    require(H5Aread(attribute, type, names) >= 0);
+    for (size_t i = 0; letters[i]; i++) {
+        assert_int_equal(names[i].len, 1);
+        assert_memory_equal(names[i].p, letters + i, 1);
+        free(names[i].p);
+    }
+    H5Tclose(type);
+    H5Sclose(space);
+    H5Aclose(attribute);
+    H5Fclose(file);
+}
+
+static void a_struct_lists_its_fields(void **state) {
+    (void)state;
+    io_outputs *outputs = begin(false);
+    expect_ok(io_write_group(outputs, OUTPUT("o.mat", "/s/g", ), NULL, &failure));
+    expect_ok(stage_number(outputs, "o.mat", "/s/g/y", 1));
+    expect_ok(stage_number(outputs, "o.mat", "/s/g/x", 2));
+    expect_ok(io_commit(outputs, &failure));
+    expect_ok(save_number("o.mat", "/s/z", 3, false));
+    expect_ok(save_number("o.mat", "/other", 4, false));
+    expect_fields("/s/g", "xy");
+    expect_fields("/s", "gz");
+
+    write_group("o.mat", "/theirs"); /* from now on the order of the old fields is kept */
+    expect_ok(save_number("o.mat", "/s/a", 5, true));
+    expect_fields("/s", "gza");
+}
+
 static void a_row_major_result_keeps_its_indexing(void **state) {
     (void)state;
     const io_output outputs[] = {{"o.mat", "/plain", NULL, 0, {0}},
@@ -94,7 +131,7 @@ static void what_matlab_could_not_load_is_refused(void **state) {
 
     create_with_header("o.mat", "MATLAB 7.3 MAT-file, Platform: GLNXA64");
     write_counting("o.mat", "/s/field", DIMS(1, 1), H5P_DEFAULT);
-    write_text_attribute("o.mat", "/s", "MATLAB_fields", "field");
+    write_text_attribute("o.mat", "/s", "MATLAB_class", "struct"); /* an array of them */
     expect_failure(save_number("o.mat", "/s/x", 1, true), AXFOLD_NO_OUTPUT, "/s is a variable");
     expect_ok(save_number("o.mat", "/x", 4, true));
     expect_array(INPUT("o.mat", "/s/field", ), "int32", IO_COLUMN_MAJOR, SHAPE(1, 1));
@@ -104,6 +141,7 @@ static void what_matlab_could_not_load_is_refused(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         io_test(the_header_is_matlabs),
+        io_test(a_struct_lists_its_fields),
         io_test(a_row_major_result_keeps_its_indexing),
         io_test(types_become_matlab_classes),
         io_test(an_empty_is_stored_as_its_shape),
