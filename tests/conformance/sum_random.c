@@ -1,0 +1,194 @@
+/* Seeded random sums. AXFOLD_TEST_SEED gives others, and AXFOLD_TEST_PERCENT more or fewer. */
+#include "conformance/trial.h"
+
+static int64_t from_environment(const char *name, int64_t otherwise) {
+    const char *text = getenv(name);
+    return text ? strtoll(text, NULL, 10) : otherwise;
+}
+
+static random_state seeded(uint64_t stream) {
+    return (random_state){stream + (uint64_t)from_environment("AXFOLD_TEST_SEED", 0) * 1000};
+}
+
+static int64_t scaled(int64_t count) {
+    return (count * from_environment("AXFOLD_TEST_PERCENT", 100) + 99) / 100;
+}
+
+#define ANY_OF(random, array) (array)[random_below(random, (int64_t)COUNT_OF(array))]
+
+static const char *const reals[] = {"float16", "float32", "float64"};
+static const char *const complexes[] = {"complex64", "complex128"};
+static const char *const wholes[] = {"int8",   "int16",  "int32",  "int64", "uint8",
+                                     "uint16", "uint32", "uint64", "bool"};
+
+/* Everything but the shape, the layout and where the data is. */
+static trial random_trial(random_state *random, const char *type) {
+    trial t = {.seed = random_bits(random)};
+    if (!type) {
+        type = one_in(random, 4)   ? ANY_OF(random, wholes)
+               : one_in(random, 4) ? ANY_OF(random, complexes)
+                                   : ANY_OF(random, reals);
+    }
+    t.input.dtype = axfold_dtype_named(type);
+    t.data = (flavour)random_below(random, FLAVOURS);
+    t.mean = one_in(random, 3);
+    t.skip_nan = one_in(random, t.data >= SPECIALS ? 2 : 10);
+    t.keepdims = one_in(random, 4);
+    t.to = one_in(random, 2) ? TO_HANDLE : one_in(random, 2) ? TO_HOST_BUFFER : TO_BACKEND_BUFFER;
+    t.run_with = (setting)random_below(random, SETTINGS);
+    if (one_in(random, 3)) {
+        uint8_t code = t.input.dtype.code;
+        t.dtype = code == AXFOLD_TYPE_COMPLEX ? ANY_OF(random, complexes)
+                  : code == AXFOLD_TYPE_FLOAT || t.mean || one_in(random, 2)
+                      ? ANY_OF(random, reals)
+                      : wholes[random_below(random, (int64_t)COUNT_OF(wholes) - 1)];
+    }
+    return t;
+}
+
+static void choose_shape(random_state *random, int rank, trial *t) {
+    /* Small tiles need few elements to make many tiles, each of which is a launch on a device. */
+    static const int64_t most[SETTINGS] = {
+        [TINY_TILES] = 200, [TIGHT_MEMORY] = 4000, [EXACT_IN_TILES] = 4000};
+    static const int64_t extents[] = {1, 2, 3, 4, 5, 8, 12, 16, 32, 64, 128, 256, 1024};
+    int64_t room = most[t->run_with] ? most[t->run_with] : 30000;
+    t->input.rank = rank;
+    int64_t first = random_below(random, rank);
+    for (int i = 0; i < rank; i++) {
+        int64_t extent = one_in(random, 2) ? ANY_OF(random, extents)
+                                           : 1 + random_below(random, one_in(random, 3) ? room : 40);
+        extent = rank > 6 ? 1 + random_below(random, 3) : extent;
+        extent = extent <= room ? extent : 1 + random_below(random, room);
+        room /= extent;
+        t->input.shape[(first + i) % rank] = one_in(random, 40 * (int64_t)rank) ? 0 : extent;
+    }
+    t->axes = one_in(random, 8) ? UINT64_MAX : random_bits(random);
+}
+
+static void run_in_memory(random_state *random, trial *t) {
+    t->from = one_in(random, 2) ? IN_HOST_MEMORY : IN_BACKEND_MEMORY;
+    if (one_in(random, 2)) {
+        lay_out_at_random(&t->input, random, true);
+    } else {
+        lay_out_densely(&t->input, one_in(random, 2), one_in(random, 2) * random_below(random, 17));
+    }
+    run_trial(t);
+}
+
+static void run_from_file(random_state *random, trial *t) {
+    if (t->input.dtype.code == AXFOLD_TYPE_BOOL) {
+        t->input.dtype.code = AXFOLD_TYPE_UINT;
+    }
+    t->from = (source)(IN_FILE + random_below(random, 3));
+    t->column_major = one_in(random, 2);
+    lay_out_densely(&t->input, t->column_major, 0);
+    run_trial(t);
+}
+
+void sum_of_random_layouts(void **state) {
+    (void)state;
+    random_state random = seeded(1);
+    for (int64_t i = 0; i < scaled(2000); i++) {
+        trial t = random_trial(&random, NULL);
+        choose_shape(&random, 1 + (int)random_below(&random, 5), &t);
+        run_in_memory(&random, &t);
+    }
+}
+
+void sum_of_random_files(void **state) {
+    (void)state;
+    random_state random = seeded(2);
+    for (int64_t i = 0; i < scaled(300); i++) {
+        trial t = random_trial(&random, NULL);
+        choose_shape(&random, 1 + (int)random_below(&random, 3), &t);
+        run_from_file(&random, &t);
+    }
+}
+
+void sum_of_every_rank(void **state) {
+    (void)state;
+    random_state random = seeded(3);
+    for (int rank = 0; rank <= AXFOLD_MAX_RANK; rank++) {
+        trial t = random_trial(&random, NULL);
+        choose_shape(&random, rank, &t);
+        run_in_memory(&random, &t);
+        run_from_file(&random, &t);
+    }
+}
+
+/* Large enough for every kernel to use its vector loads, several threads and several blocks. */
+void sum_of_each_kind_of_shape(void **state) {
+    (void)state;
+    static const struct {
+        int rank;
+        int64_t shape[5];
+        uint64_t axes;
+    } kinds[] = {
+        {1, {300032}, 1},            /* everything */
+        {1, {300007}, 1},            /* the same, with ragged ends */
+        {2, {5, 60013}, 2},          /* long rows, each aligned differently */
+        {2, {700, 400}, 2},          /* rows */
+        {2, {6000, 48}, 2},          /* shorter rows */
+        {2, {20001, 3}, 2},          /* very short rows */
+        {2, {3, 20001}, 1},          /* very short columns */
+        {2, {19, 9000}, 1},          /* short columns */
+        {2, {4500, 68}, 1},          /* long columns */
+        {2, {70, 4400}, 1},          /* wide columns */
+        {2, {333, 901}, 1},          /* columns that do not align */
+        {2, {100001, 3}, 1},         /* narrow columns */
+        {3, {40, 70, 112}, 5},       /* a kept axis between reduced ones */
+        {3, {9, 4, 7001}, 5},        /* the same with long runs */
+        {3, {11, 300, 92}, 2},       /* a reduced axis between kept ones */
+        {3, {900, 5, 7}, 2},         /* the same, short */
+        {5, {8, 6, 16, 12, 32}, 21}, /* every other axis */
+    };
+    static const char *const types[] = {"float32", "float64", "complex64", "float16", NULL};
+    static const setting settings[] = {USUAL, MANY_THREADS, MANY_THREADS, SMALL_TILES};
+    random_state random = seeded(4);
+    for (int64_t i = 0; i < scaled((int64_t)(COUNT_OF(kinds) * COUNT_OF(types))); i++) {
+        size_t kind = (size_t)i % COUNT_OF(kinds);
+        const char *type = types[(size_t)i / COUNT_OF(kinds) % COUNT_OF(types)];
+        trial t = random_trial(&random, type ? type : ANY_OF(&random, wholes));
+        t.input.rank = kinds[kind].rank;
+        memcpy(t.input.shape, kinds[kind].shape, sizeof kinds[kind].shape);
+        t.axes = kinds[kind].axes;
+        t.from = IN_BACKEND_MEMORY;
+        lay_out_densely(&t.input, false, 0);
+        /* First the path that most calls take, then any. */
+        run_trial(&(trial){.input = t.input, .axes = t.axes, .seed = t.seed, .from = t.from});
+        t.run_with = ANY_OF(&random, settings);
+        t.from = one_in(&random, 3) ? IN_HOST_MEMORY : t.from;
+        lay_out_densely(&t.input, false, random_below(&random, 2));
+        run_trial(&t);
+    }
+}
+
+/* Long enough for a limb to overflow if its carries were not passed on. */
+void sum_of_long_hard_columns_and_rows(void **state) {
+    (void)state;
+    static const char *const types[] = {"float32", "float64", "int64"};
+    static const flavour flavours[] = {CANCELLING, HUGE_TERMS};
+    for (size_t i = 0; i < COUNT_OF(types) * COUNT_OF(flavours) * 2; i++) {
+        trial t = {.input = {axfold_dtype_named(types[i / 4]), 2, {40001, 5}},
+                   .axes = 1,
+                   .mean = true,
+                   .seed = i,
+                   .data = flavours[i / 2 % 2],
+                   .run_with = ALWAYS_EXACT,
+                   .from = IN_BACKEND_MEMORY};
+        lay_out_densely(&t.input, i % 2, 0);
+        assert_int_equal(run_trial(&t).recomputed, 5);
+    }
+    /* A limb fills fastest with terms of one sign that have every bit set and lie at its top.
+     * Trying 32 exponents in a row is sure to find that place. */
+    for (int i = 0; i < 2 * 32; i++) {
+        axfold_dtype type = axfold_dtype_named(types[i / 32]);
+        uint64_t term[1] = {0};
+        set_bits(term, type, 0, bits_of(type, (double)((int64_t)1 << i % 32)) - 1);
+        run_trial(&(trial){.input = {type, 1, {20000}, {0}, 0, 1},
+                           .axes = 1,
+                           .buffer = term,
+                           .run_with = ALWAYS_EXACT,
+                           .from = IN_BACKEND_MEMORY});
+    }
+}

@@ -1,0 +1,59 @@
+/* One list of cases runs on every backend and SIMD path: `test_conformance TARGET [PATTERN]`.
+ *
+ * To add an operation, write its cases in a file of their own and name them in CASES. */
+#ifndef TESTS_CONFORMANCE_TARGET_H
+#define TESTS_CONFORMANCE_TARGET_H
+
+#include "support/check.h"
+#include "support/host.h"
+
+#include <stdbool.h>
+
+#define CASES(X)                                                                                   \
+    X(sum_gives_the_reference_values)                                                              \
+    X(sum_of_special_values)                                                                       \
+    X(sum_follows_the_storage_order)                                                               \
+    X(sum_of_integers_overflows_only_at_the_end)                                                   \
+    X(sum_reports_the_lowest_overflow)                                                             \
+    X(sum_takes_the_fallback_only_when_it_must)                                                    \
+    X(sum_ignores_the_hosts_floating_point_mode)                                                   \
+    X(sum_feeds_the_next_step_where_it_ran)                                                        \
+    X(sum_of_every_float16)                                                                        \
+    X(sum_of_random_layouts)                                                                       \
+    X(sum_of_random_files)                                                                         \
+    X(sum_of_every_rank)                                                                           \
+    X(sum_of_each_kind_of_shape)                                                                   \
+    X(sum_of_long_hard_columns_and_rows)                                                           \
+    X(sum_of_ones_beyond_float32s_reach)                                                           \
+    X(sum_of_more_than_2_to_32_terms)                                                              \
+    X(sum_at_offsets_beyond_2_to_32)
+
+#define DECLARE_CASE(name) void name(void **state);
+CASES(DECLARE_CASE)
+
+typedef struct target {
+    const char *name;
+    const char *backend;
+    const char *simd;
+    int32_t device_type; /* where its results must be */
+} target;
+
+extern const target *current_target;
+
+/* Ways to run a job, none of which may change its bits. */
+typedef enum setting {
+    USUAL,
+    ONE_THREAD,
+    MANY_THREADS,
+    ALWAYS_EXACT,
+    SMALL_TILES,
+    TINY_TILES,
+    TIGHT_MEMORY, /* results leave the device, and larger ones spill */
+    EXACT_IN_TILES,
+    SETTINGS
+} setting;
+
+/* A context on the current target, kept for the whole run. */
+axfold_context *context_with(setting which);
+
+#endif

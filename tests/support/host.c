@@ -1,0 +1,91 @@
+#include "support/host.h"
+
+#include "support/check.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <unistd.h>
+
+axfold_error last_error = {.struct_size = sizeof last_error};
+
+const char *plugin_path(void) {
+    static char path[PATH_MAX + 32];
+    if (!path[0]) {
+        require(readlink("/proc/self/exe", path, PATH_MAX) > 0);
+        char *name = strrchr(path, '/');
+        require(name);
+        (void)snprintf(name, 32, "/../../lib/libaxfold.so");
+    }
+    return path;
+}
+
+static axfold_status note_operation(void *user, const axfold_operation *operation) {
+    test_host *self = user;
+    self->sum = strcmp(operation->name, "sum") == 0 ? operation : self->sum;
+    self->mean = strcmp(operation->name, "mean") == 0 ? operation : self->mean;
+    return AXFOLD_OK;
+}
+
+const test_host *host(void) {
+    static test_host self;
+    if (!self.plugin) {
+        void *library = dlopen(plugin_path(), RTLD_NOW | RTLD_LOCAL);
+        void *symbol = library ? dlsym(library, AXFOLD_ENTRY_SYMBOL) : NULL;
+        if (!symbol) {
+            fail_msg("%s", dlerror());
+            abort();
+        }
+        memcpy(&self.entry, &symbol, sizeof symbol);
+        axfold_host table = {sizeof table, AXFOLD_ABI_VERSION, &self, note_operation};
+        assert_succeeds(self.entry(&table, &self.plugin, &last_error));
+        self.files = self.plugin->extension(AXFOLD_FILES_EXTENSION);
+        require(self.sum && self.mean && self.files);
+    }
+    return &self;
+}
+
+axfold_context *new_context(axfold_options options) {
+    axfold_context *context = NULL;
+    options.struct_size = sizeof options;
+    assert_succeeds(host()->plugin->create_context(&options, &context, &last_error));
+    return context;
+}
+
+const axfold_value *put(record *r, const char *name, axfold_value value) {
+    uint64_t at = r->value.count;
+    require(at < COUNT_OF(r->names));
+    r->names[at] = name;
+    r->values[at] = value;
+    r->items[at] = &r->values[at];
+    r->value = axfold_record(at + 1, r->names, r->items);
+    return &r->value;
+}
+
+axfold_value integer_list(integers *storage, int count, const int64_t *values) {
+    for (int i = 0; i < count; i++) {
+        storage->values[i] = axfold_integer(values[i]);
+        storage->items[i] = &storage->values[i];
+    }
+    return axfold_list((uint64_t)count, storage->items);
+}
+
+axfold_status try_call(axfold_step step, const axfold_operation *operation, axfold_context *context,
+                       axfold_call call, axfold_value **result) {
+    call.struct_size = sizeof call;
+    last_error = (axfold_error){.struct_size = sizeof last_error};
+    return step(operation, context, &call, result, &last_error);
+}
+
+axfold_value *must_run(const axfold_operation *operation, axfold_context *context,
+                       const axfold_value *arguments) {
+    axfold_value *result = NULL;
+    axfold_call call = {.arguments = arguments};
+    assert_succeeds(try_call(operation->run, operation, context, call, &result));
+    return result;
+}
+
+axfold_value *must_copy(axfold_context *context, const axfold_value *operand, const char *backend) {
+    axfold_value *copy = NULL;
+    assert_succeeds(host()->plugin->copy(context, operand, backend, &copy, &last_error));
+    return copy;
+}
