@@ -147,6 +147,7 @@ static axfold_status open_at(io_dataset *dataset, const io_input *input, hid_t f
     }
     if (status == AXFOLD_OK) {
         dataset->sources.wants_segments = stored->type.plain;
+        dataset->sources.heeds_declarations = !input->raw;
         status = io_add_source(&dataset->sources, place, 0, error);
     }
     if (status != AXFOLD_OK) {
@@ -180,7 +181,7 @@ static axfold_status open_in(io_dataset *dataset, const io_input *input, hid_t f
             io_suggest_datasets(file, input->dataset, error);
         }
     } else if (suggest && absent) {
-        io_suggest_datasets(file, "/", error);
+        io_suggest_datasets(file, input->dataset, error);
     }
     if (status == AXFOLD_OK) {
         status = open_at(dataset, input, file, &place, error);

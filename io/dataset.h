@@ -37,7 +37,7 @@ struct io_dataset {
 axfold_status io_open_bare(const io_input *input, bool suggest, io_dataset **dataset,
                            axfold_error *error);
 
-/* list.c: adds a few of the datasets below the path to a message. */
-void io_suggest_datasets(hid_t file, const char *path, axfold_error *error);
+/* list.c: adds to a message a few datasets from the last group along the wanted path. */
+void io_suggest_datasets(hid_t file, const char *wanted, axfold_error *error);
 
 #endif

@@ -93,7 +93,8 @@ axfold_status io_file_open(const char *name, hid_t *file, axfold_error *error) {
     *file = H5I_INVALID_HID;
     struct stat info;
     if (stat(name, &info) != 0) {
-        return IO_FAIL(error, AXFOLD_BAD_INPUT, "cannot open the file: %s", strerror(errno));
+        return IO_FAIL(error, AXFOLD_BAD_INPUT, "cannot open the file: %s%s", strerror(errno),
+                       name[0] == '~' ? "; only a shell expands '~', so give the full name" : "");
     }
     if (!S_ISREG(info.st_mode)) { /* opening a pipe would wait for ever */
         return IO_FAIL(error, AXFOLD_BAD_INPUT, "%s, not an HDF5 file",
@@ -190,4 +191,14 @@ bool io_unchanged(const struct stat *before, const struct stat *after) {
     return io_same_file(before, after) && before->st_size == after->st_size &&
            before->st_mtim.tv_sec == after->st_mtim.tv_sec &&
            before->st_mtim.tv_nsec == after->st_mtim.tv_nsec;
+}
+
+uint64_t io_hash_stamp(uint64_t hash, const struct stat *stamp) {
+    /* The change time catches a rewrite that restores the modification time. The device is left
+     * out, as its number differs between the nodes of a cluster. */
+    char text[160];
+    io_format(text, sizeof text, "%ju %jd %jd.%ld %jd.%ld;", (uintmax_t)stamp->st_ino,
+              (intmax_t)stamp->st_size, (intmax_t)stamp->st_mtim.tv_sec, stamp->st_mtim.tv_nsec,
+              (intmax_t)stamp->st_ctim.tv_sec, stamp->st_ctim.tv_nsec);
+    return io_hash(hash, text);
 }

@@ -33,5 +33,7 @@ axfold_status io_file_open_named(hid_t file, const char *name, const char *varia
 /* These need no lock. */
 bool io_same_file(const struct stat *a, const struct stat *b);
 bool io_unchanged(const struct stat *before, const struct stat *after);
+/* Carries a hash on over all that changes when a file does. */
+uint64_t io_hash_stamp(uint64_t hash, const struct stat *stamp);
 
 #endif

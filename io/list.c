@@ -92,7 +92,24 @@ static axfold_status collect(hid_t file, const char *path, listing *list, bool *
     return status;
 }
 
-void io_suggest_datasets(hid_t file, const char *path, axfold_error *error) {
+/* The path if it names a group, or else the nearest group above it. */
+static void nearest_group(hid_t file, const char *path, char group[IO_PATH_SIZE]) {
+    axfold_error unwanted = {0};
+    bool found = false;
+    if (io_clean_path(path, group, &unwanted) != AXFOLD_OK) {
+        io_format(group, IO_PATH_SIZE, "/");
+    }
+    do {
+        io_place place;
+        found =
+            io_find(file, group, &place, NULL, &unwanted) == AXFOLD_OK && io_is_group(place.object);
+        io_leave(&place);
+    } while (!found && io_to_parent(group));
+}
+
+void io_suggest_datasets(hid_t file, const char *wanted, axfold_error *error) {
+    char path[IO_PATH_SIZE];
+    nearest_group(file, wanted, path);
     listing list = {.max_paths = MAX_SUGGESTIONS, .max_links = MAX_SUGGESTION_LINKS};
     axfold_error unwanted = {0};
     list.error = &unwanted;
@@ -142,7 +159,7 @@ axfold_status io_list(const char *file, const char *path, io_visitor visit, void
         status = collect(id, path, &list, &absent);
     }
     if (absent) {
-        io_suggest_datasets(id, "/", error);
+        io_suggest_datasets(id, path, error);
     }
     io_unlock();
     io_blame(status, file, id >= 0 ? path : NULL, error);

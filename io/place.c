@@ -38,6 +38,9 @@ static axfold_status follow(io_place *place, const char *link, H5L_type_t type,
         }
         io_release(place->file);
         place->file = next;
+        struct stat stamp = {0};
+        fstat(io_file_descriptor(next), &stamp);
+        place->route = io_hash_stamp(place->route, &stamp);
     }
     int kept = file_name || target[0] == '/' ? 0 : (int)(io_last_name(link) - link);
     char path[4 * IO_PATH_SIZE];
@@ -102,6 +105,7 @@ axfold_status io_find(hid_t file, const char *path, io_place *place, bool *absen
     bool ignored = false;
     absent = absent ? absent : &ignored;
     *absent = false;
+    place->route = 0;
     place->object = place->parent = H5I_INVALID_HID;
     place->file = H5Iinc_ref(file) < 0 ? H5I_INVALID_HID : file;
     axfold_status status = io_clean_path(path, place->path, error);

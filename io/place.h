@@ -9,6 +9,7 @@ typedef struct io_place {
     hid_t object;
     hid_t parent; /* negative for the root */
     char path[IO_PATH_SIZE];
+    uint64_t route; /* a hash of the files that external links led through; 0 if none did */
 } io_place;
 
 /* Leave the place whatever the outcome. *absent, unless NULL, tells whether the failure was that

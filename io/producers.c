@@ -82,6 +82,7 @@ axfold_status io_reach_dataset(io_place *place, axfold_error *error) {
     io_format(path, sizeof path, "%s/value", place->path);
     io_place variable = *place;
     axfold_status status = io_find(variable.file, path, place, NULL, error);
+    place->route += variable.route;
     io_leave(&variable);
     if (status != AXFOLD_OK || !io_is_dataset(place->object)) {
         return IO_FAIL(error, AXFOLD_BAD_INPUT, "the value of this Octave variable is damaged");

@@ -125,14 +125,26 @@ static axfold_status open_raw_file(io_sources *sources, const char *path, io_seg
     return status;
 }
 
-static bool locate_raw_file(hid_t file, const char *name, bool try_beside, char *path) {
+/* A file beside the one that names it comes first. HDF5 looks only in the working directory, so
+ * unless we read it ourselves, that must be the same file. */
+static axfold_status locate_raw_file(hid_t file, const char *name, bool as_segment, char *path,
+                                     axfold_error *error) {
     const char *prefix = getenv("HDF5_EXTFILE_PREFIX");
-    if (prefix && prefix[0]) {
-        return io_join_prefix(file, prefix, name, path);
+    struct stat beside;
+    struct stat here;
+    if ((prefix && prefix[0]) || !io_join_prefix(file, "${ORIGIN}", name, path) ||
+        stat(path, &beside) != 0) {
+        return io_join_prefix(file, prefix ? prefix : "", name, path)
+                   ? AXFOLD_OK
+                   : IO_FAIL(error, AXFOLD_BAD_INPUT, "the name of its external data is too long");
     }
-    return (try_beside && io_join_prefix(file, "${ORIGIN}", name, path) &&
-            access(path, F_OK) == 0) ||
-           io_join_prefix(file, "", name, path);
+    if (!as_segment && (stat(name, &here) != 0 || !io_same_file(&here, &beside))) {
+        return IO_FAIL(error, AXFOLD_BAD_INPUT,
+                       "HDF5 would look for its external data file %s in the working directory; "
+                       "set HDF5_EXTFILE_PREFIX='${ORIGIN}'",
+                       path);
+    }
+    return AXFOLD_OK;
 }
 
 static axfold_status add_raw_files(io_sources *sources, const io_place *place, hid_t creation,
@@ -156,13 +168,15 @@ static axfold_status add_raw_files(io_sources *sources, const io_place *place, h
         off_t offset = 0;
 #endif
         hsize_t size = 0;
-        if (H5Pget_external(creation, i, sizeof name - 1, name, &offset, &size) < 0 || offset < 0 ||
-            !locate_raw_file(place->file, name, as_segments, path)) {
+        if (H5Pget_external(creation, i, sizeof name - 1, name, &offset, &size) < 0 || offset < 0) {
             return IO_FAIL(error, AXFOLD_BAD_INPUT, "its list of external data files is damaged");
         }
         io_segment segment = {.offset = offset, .bytes = (int64_t)(size < left ? size : left)};
         left -= (uint64_t)segment.bytes;
-        status = open_raw_file(sources, path, &segment, error);
+        status = locate_raw_file(place->file, name, as_segments, path, error);
+        if (status == AXFOLD_OK) {
+            status = open_raw_file(sources, path, &segment, error);
+        }
         if (status == AXFOLD_OK && as_segments) {
             status = io_add_segment(sources, segment, error);
         }
@@ -217,6 +231,7 @@ bool io_has_source(const io_sources *sources, const io_object_id *id) {
 
 axfold_status io_add_source(io_sources *sources, const io_place *place, int depth,
                             axfold_error *error) {
+    sources->routes = 31 * sources->routes + place->route;
     io_object_facts facts;
     axfold_status status = io_examine(place->file, place->object, &facts, error);
     if (status != AXFOLD_OK || io_has_source(sources, &facts.id)) {
@@ -252,16 +267,9 @@ void io_release_sources(io_sources *sources) {
 }
 
 void io_sources_identity(const io_sources *sources, char *identity, size_t size) {
-    /* The change time catches a rewrite that restores the modification time. The device is left
-     * out, as its number differs between the nodes of a cluster. */
-    uint64_t hash = IO_HASH_START;
+    uint64_t hash = IO_HASH_START ^ sources->routes;
     for (size_t i = 0; i < sources->file_count; i++) {
-        const struct stat *stamp = &sources->files[i].stamp;
-        char text[160];
-        io_format(text, sizeof text, "%ju %jd %jd.%ld %jd.%ld;", (uintmax_t)stamp->st_ino,
-                  (intmax_t)stamp->st_size, (intmax_t)stamp->st_mtim.tv_sec, stamp->st_mtim.tv_nsec,
-                  (intmax_t)stamp->st_ctim.tv_sec, stamp->st_ctim.tv_nsec);
-        hash = io_hash(hash, text);
+        hash = io_hash_stamp(hash, &sources->files[i].stamp);
     }
     const struct stat *first = &sources->files[0].stamp;
     io_format(identity, size, "size=%jd mtime=%jd.%09ld stamp=%016" PRIx64,

@@ -93,8 +93,9 @@ static bool expand_name(const char *pattern, int64_t block, char name[IO_PATH_SI
 static bool members_match(hid_t dataset, hid_t source) {
     hid_t type = H5Dget_type(dataset);
     hid_t source_type = H5Dget_type(source);
-    bool match = true;
-    int count = H5Tget_class(type) == H5T_COMPOUND ? H5Tget_nmembers(type) : 0;
+    bool is_compound = H5Tget_class(type) == H5T_COMPOUND;
+    bool match = is_compound == (H5Tget_class(source_type) == H5T_COMPOUND);
+    int count = is_compound ? H5Tget_nmembers(type) : 0;
     for (int i = 0; i < count && match; i++) {
         char *name = H5Tget_member_name(type, (unsigned)i);
         match = name && H5Tget_member_index(source_type, name) >= 0;
@@ -105,20 +106,41 @@ static bool members_match(hid_t dataset, hid_t source) {
     return match;
 }
 
-static axfold_status check_source(const mapping *map, hid_t source, axfold_error *error) {
-    if (!io_is_dataset(source)) {
-        return IO_FAIL(error, AXFOLD_BAD_INPUT, "it is not a dataset");
-    }
-    if (!members_match(map->place->object, source)) {
-        return IO_FAIL(error, AXFOLD_BAD_INPUT, "its type has other members");
-    }
+static axfold_status check_size(const mapping *map, hid_t source, axfold_error *error) {
     int rank = 0;
     int64_t dims[AXFOLD_MAX_RANK];
     axfold_status status = io_read_dims(source, &rank, dims, error);
-    if (status == AXFOLD_OK && selected_within(map->selection, rank, dims) < map->needed) {
+    if (status != AXFOLD_OK) {
+        return status;
+    }
+    int64_t held = selected_within(map->selection, rank, dims);
+    if (held < map->needed) {
         return IO_FAIL(error, AXFOLD_BAD_INPUT, "it is smaller than the part mapped from it");
     }
-    return status;
+    /* HDF5 would take the first elements, whatever rows they lie in. */
+    if (held > map->needed && H5Sget_select_type(map->selection) == H5S_SEL_ALL) {
+        return IO_FAIL(error, AXFOLD_BAD_INPUT,
+                       "all of it is mapped to %" PRId64 " elements, but it has %" PRId64,
+                       map->needed, held);
+    }
+    return AXFOLD_OK;
+}
+
+static axfold_status check_source(const io_sources *sources, const mapping *map,
+                                  const io_place *source, axfold_error *error) {
+    if (!io_is_dataset(source->object)) {
+        return IO_FAIL(error, AXFOLD_BAD_INPUT, "it is not a dataset");
+    }
+    io_stored stored;
+    axfold_status status = io_describe_stored(source, &stored, error);
+    if (status == AXFOLD_OK && sources->heeds_declarations) {
+        status = io_check_declarations(source, &stored, error);
+    }
+    io_release(stored.type.memory);
+    if (status == AXFOLD_OK && !members_match(map->place->object, source->object)) {
+        return IO_FAIL(error, AXFOLD_BAD_INPUT, "its type has other members");
+    }
+    return status == AXFOLD_OK ? check_size(map, source->object, error) : status;
 }
 
 static axfold_status add_block(io_sources *sources, const mapping *map, int64_t block, int depth,
@@ -143,7 +165,7 @@ static axfold_status add_block(io_sources *sources, const mapping *map, int64_t 
             status = io_add_source(sources, &source, depth + 1, error);
         }
         if (status == AXFOLD_OK) {
-            status = check_source(map, source.object, error);
+            status = check_source(sources, map, &source, error);
         }
         io_leave(&source);
     }
@@ -163,12 +185,15 @@ static void measure(mapping *map, hid_t selection, int rank, const int64_t *dims
     map->needed = selected_within(selection, rank, dims);
     if ((expand_name(map->file, 0, name) || expand_name(map->dataset, 0, name)) &&
         read_slab(selection, rank, &s)) {
+        hsize_t each = 1;
         for (int axis = 0; axis < rank; axis++) {
             if (s.count[axis] == H5S_UNLIMITED) {
                 map->blocks = io_max(1, (int64_t)blocks_within(&s, axis, (hsize_t)dims[axis]));
+                s.count[axis] = 1;
             }
+            each *= s.count[axis] * s.block[axis];
         }
-        map->needed /= map->blocks;
+        map->needed = (int64_t)each;
     }
 }
 

@@ -9,6 +9,7 @@
 static void files_that_are_not_hdf5(void **state) {
     (void)state;
     expect_refusal(INPUT("none.h5", "/x", ), AXFOLD_BAD_INPUT, "none.h5:/x: cannot open");
+    expect_refusal(INPUT("~/none.h5", "/x", ), AXFOLD_BAD_INPUT, "only a shell expands '~'");
     expect_refusal(INPUT("two\nlines", "/x", ), AXFOLD_BAD_INPUT, "two?lines");
     expect_refusal(INPUT(".", "/x", ), AXFOLD_BAD_INPUT, "a folder");
     assert_int_equal(mkfifo("pipe", 0600), 0);
@@ -36,6 +37,7 @@ static void a_missing_dataset_lists_the_others(void **state) {
         write_counting("a.h5", path, DIMS(2), H5P_DEFAULT);
     }
     expect_refusal(INPUT("a.h5", "/z", ), AXFOLD_BAD_INPUT, "and more");
+    expect_refusal(INPUT("a.h5", "/g/h/x", ), AXFOLD_BAD_INPUT, "dataset; the group has /g/x");
 }
 
 static void a_sparse_group_is_named_as_such(void **state) {

@@ -159,8 +159,73 @@ static void external_storage_that_needs_converting(void **state) {
     write_external(type);
     H5Tclose(type);
     expect_bytes(INPUT("a.h5", "/x", ), counting(12), 48);
+
+    /* The files of another run, under the same names, must not be read in their place. */
+    assert_int_equal(mkdir("other", 0777), 0);
+    assert_int_equal(chdir("other"), 0);
+    write_external(H5T_NATIVE_FLOAT);
+    expect_refusal(INPUT("../a.h5", "/x", ), AXFOLD_BAD_INPUT, "HDF5_EXTFILE_PREFIX='${ORIGIN}'");
+    assert_int_equal(chdir(".."), 0);
+
     assert_int_equal(truncate("second.raw", 37), 0);
     expect_refusal(INPUT("a.h5", "/x", ), AXFOLD_BAD_INPUT, "too short");
+}
+
+static void write_link(const char *file, const char *path, const char *to, const char *target) {
+    remove(file);
+    hid_t id = open_to_edit(file);
+    assert_true(H5Lcreate_external(to, target, id, path, H5P_DEFAULT, H5P_DEFAULT) >= 0);
+    H5Fclose(id);
+}
+
+static void the_identity_covers_a_file_that_only_links_on(void **state) {
+    (void)state;
+    write_counting("data.h5", "/old", DIMS(4), H5P_DEFAULT);
+    write_counting("data.h5", "/newer_by_far", DIMS(4), H5P_DEFAULT);
+    write_link("top.h5", "/x", "latest.h5", "/x");
+    write_virtual("v.h5", 1, "top.h5", "top.h5", "/x");
+    const io_input *inputs[] = {INPUT("top.h5", "/x", ), INPUT("v.h5", "/v", )};
+    for (size_t i = 0; i < COUNT_OF(inputs); i++) {
+        write_link("latest.h5", "/x", "data.h5", "/old");
+        io_info before = describe(inputs[i]);
+        io_info same = describe(inputs[i]);
+        assert_string_equal(before.identity, same.identity);
+        write_link("next.h5", "/x", "data.h5", "/newer_by_far");
+        assert_int_equal(rename("next.h5", "latest.h5"), 0);
+        io_info after = describe(inputs[i]);
+        assert_string_not_equal(before.identity, after.identity);
+    }
+}
+
+static void a_virtual_source_that_is_mapped_whole_may_not_grow(void **state) {
+    (void)state;
+    write_virtual("v.h5", 1, "a.h5", "b.h5", "/x");
+    write_virtual("numbered.h5", H5S_UNLIMITED, "a%b.h5", "b%b.h5", "/x");
+    write_row("a.h5", 0);
+    write_row("a0.h5", 0);
+    write_counting("b.h5", "/x", DIMS(5), H5P_DEFAULT);
+    write_counting("b0.h5", "/x", DIMS(5), H5P_DEFAULT);
+    expect_refusal(INPUT("v.h5", "/v", ), AXFOLD_BAD_INPUT, "4 elements, but it has 5");
+    expect_refusal(INPUT("numbered.h5", "/v", ), AXFOLD_BAD_INPUT, "4 elements, but it has 5");
+}
+
+static void a_virtual_source_must_hold_plain_numbers(void **state) {
+    (void)state;
+    write_virtual("v.h5", 1, "a.h5", "b.h5", "/x");
+    write_row("a.h5", 0);
+    write_row("b.h5", 4);
+    write_attribute("b.h5", "/x", "_FillValue", H5T_NATIVE_INT32, &(int32_t){7});
+    expect_refusal(INPUT("v.h5", "/v", ), AXFOLD_UNSUPPORTED, "b.h5:/x: it declares missing");
+    expect_bytes(INPUT("v.h5", "/v", .raw = true), counting(8), 32);
+
+    remove("b.h5");
+    write_dataset("b.h5", "/x", H5T_C_S1, DIMS(4), NULL, "abc");
+    expect_refusal(INPUT("v.h5", "/v", ), AXFOLD_UNSUPPORTED, "b.h5:/x: it holds text");
+    remove("b.h5");
+    hid_t pair = pair_type(H5T_NATIVE_FLOAT, "r", "i");
+    write_dataset("b.h5", "/x", pair, DIMS(4), NULL, NULL);
+    H5Tclose(pair);
+    expect_refusal(INPUT("v.h5", "/v", ), AXFOLD_BAD_INPUT, "other members");
 }
 
 int main(void) {
@@ -174,6 +239,9 @@ int main(void) {
         io_test(an_external_link_is_read_from_its_own_file),
         io_test(external_storage_must_be_long_enough),
         io_test(external_storage_that_needs_converting),
+        io_test(the_identity_covers_a_file_that_only_links_on),
+        io_test(a_virtual_source_that_is_mapped_whole_may_not_grow),
+        io_test(a_virtual_source_must_hold_plain_numbers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
