@@ -12,6 +12,7 @@
 
 /* The mark of a result, and the version of the stored format. */
 #define IO_FORMAT_TAG "axfold_format"
+#define IO_PATH_TAG "axfold_path"
 enum { IO_FORMAT_VERSION = 1 };
 
 /* What a destination holds. */
@@ -80,6 +81,9 @@ axfold_status io_check_rules(const io_outputs *outputs, io_destination *destinat
 /* ---- provenance.c ---- */
 
 bool io_is_result(hid_t object);
+/* Whether a result is where it was written. If not, it is a copy that someone meant to keep, or
+ * their own data under the attributes of a result. */
+bool io_is_in_place(hid_t object);
 bool io_has_recipe(hid_t object, const io_recipe *recipe);
 /* Marks an object as a result. recipe may be NULL. False on failure. */
 bool io_write_provenance(hid_t object, const io_recipe *recipe);

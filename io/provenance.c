@@ -27,6 +27,18 @@ bool io_is_result(hid_t object) {
     return io_attribute_number(object, IO_FORMAT_TAG, &format) && format == IO_FORMAT_VERSION;
 }
 
+static bool path_of(hid_t object, char path[IO_PATH_SIZE]) {
+    return H5Iget_name(object, path, IO_PATH_SIZE) > 0;
+}
+
+bool io_is_in_place(hid_t object) {
+    char path[IO_PATH_SIZE];
+    char *written = io_attribute_text(object, IO_PATH_TAG);
+    bool same = written && path_of(object, path) && strcmp(written, path) == 0;
+    free(written);
+    return same;
+}
+
 bool io_has_recipe(hid_t object, const io_recipe *recipe) {
     fields all = fields_of(recipe);
     bool same = recipe && recipe->step;
@@ -43,7 +55,9 @@ bool io_has_recipe(hid_t object, const io_recipe *recipe) {
 bool io_write_provenance(hid_t object, const io_recipe *recipe) {
     fields all = fields_of(recipe);
     int32_t format = IO_FORMAT_VERSION;
-    bool good = io_write_attribute(object, IO_FORMAT_TAG, H5T_NATIVE_INT32, -1, &format);
+    char path[IO_PATH_SIZE];
+    bool good = io_write_attribute(object, IO_FORMAT_TAG, H5T_NATIVE_INT32, -1, &format) &&
+                path_of(object, path) && io_write_text(object, IO_PATH_TAG, path);
     for (int i = 0; good && i < FIELDS; i++) {
         good = !all.at[i].text || io_write_text(object, all.at[i].name, all.at[i].text);
     }

@@ -68,7 +68,8 @@ static herr_t visit_link(hid_t group, const char *name, const H5L_info_t *link, 
     if (object >= 0) {
         w->status = check_not_input(w, object, &facts);
     }
-    if (w->status == AXFOLD_OK && facts.links == 1 && io_is_result(object)) {
+    if (w->status == AXFOLD_OK && facts.links == 1 && io_is_result(object) &&
+        (!w->outputs || io_is_in_place(object))) {
         w->status = note_result(w, object, name);
     } else if (facts.links != 1 || !is_bare_group(w, object, &facts)) {
         w->survey->foreign = true;
@@ -130,6 +131,11 @@ static axfold_status check_replaceable(const io_outputs *outputs, bool matlab, h
                        io_has_attribute(object, IO_FORMAT_TAG)
                            ? "it was written by a newer version of Axfold"
                            : "it exists and is not a result of Axfold's");
+    }
+    if (status == AXFOLD_OK && !io_is_in_place(object)) {
+        return IO_FAIL(error, AXFOLD_NO_OUTPUT,
+                       "it has the attributes of a result, but Axfold did not write it there, so "
+                       "it is never replaced; choose another name");
     }
     if (status == AXFOLD_OK && io_is_group(object)) {
         status = walk_below(&w, object);

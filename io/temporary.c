@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 /* Temporaries are numbered, so that litter is found without reading a folder of many results. */
@@ -143,6 +144,14 @@ axfold_status io_check_temporary(const io_temporary *temporary, axfold_error *er
 }
 
 axfold_status io_reserve(const io_temporary *temporary, int64_t bytes, axfold_error *error) {
+    /* An attempt that cannot succeed would fill the disk for everyone before it failed. */
+    struct statvfs disk;
+    if (fstatvfs(temporary->descriptor, &disk) == 0 && disk.f_blocks > 0 && disk.f_frsize > 0 &&
+        (uint64_t)bytes / disk.f_frsize > disk.f_bfree) {
+        return IO_FAIL(error, AXFOLD_NO_OUTPUT,
+                       "cannot reserve %" PRId64 " bytes for it: %s (%ju are free)", bytes,
+                       strerror(ENOSPC), (uintmax_t)disk.f_bavail * disk.f_frsize);
+    }
     off_t end = lseek(temporary->descriptor, 0, SEEK_END);
     int failure = end < 0 ? errno : EINTR;
     while (failure == EINTR) {

@@ -219,6 +219,26 @@ static void in_another_file_a_result_reuses_its_space(void **state) {
     assert_in_range(replace_often("a.h5", false, 40), 1, early + 4096);
 }
 
+/* As after new.attrs.update(result.attrs) in h5py. */
+static void write_lookalike(const char *path, const char *original) {
+    write_counting("o.h5", path, DIMS(2), H5P_DEFAULT);
+    write_attribute("o.h5", path, "axfold_format", H5T_NATIVE_INT32, &(int32_t){1});
+    write_text_attribute("o.h5", path, "axfold_path", original);
+}
+
+static void copied_attributes_do_not_make_a_result(void **state) {
+    (void)state;
+    save_group("/g/x");
+    assert_string_equal(read_text_attribute("o.h5", "/g/x", "axfold_path"), "/g/x");
+    write_lookalike("/mine", "/g/x");
+    write_lookalike("/g/inner/mine", "/g/inner/x");
+    expect_failure(save_number("o.h5", "/mine", 1, true), AXFOLD_NO_OUTPUT, "did not write");
+    expect_failure(save_number("o.h5", "/g", 1, true), AXFOLD_NO_OUTPUT, "did not write");
+    expect_ok(save_number("o.h5", "/other", 1, false));
+    expect_bytes(INPUT("o.h5", "/mine", ), counting(2), 8);
+    expect_bytes(INPUT("o.h5", "/g/inner/mine", ), counting(2), 8);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         io_test(results_are_added_and_replaced),
@@ -232,6 +252,7 @@ int main(void) {
         io_test(references_between_results_survive),
         io_test(a_file_of_results_keeps_no_dead_space),
         io_test(in_another_file_a_result_reuses_its_space),
+        io_test(copied_attributes_do_not_make_a_result),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,8 @@
 /* Outputs appear whole or not at all, whatever happens to the run. */
 #include "tests/io/support.h"
 
+#include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -78,12 +80,22 @@ static void mode_and_symbolic_links_are_kept(void **state) {
 
 static void a_read_only_file_stays(void **state) {
     (void)state;
-    if (geteuid() == 0) {
-        skip(); /* nothing is read-only to root */
-    }
     expect_ok(save_number("o.h5", "/x", 1, false));
-    chmod("o.h5", 0444);
-    expect_failure(save_number("o.h5", "/x", 2, true), AXFOLD_NO_OUTPUT, "cannot write the file");
+    assert_int_equal(chmod("o.h5", 0444), 0);
+    assert_int_equal(chmod(".", 0777), 0);
+    /* Nothing is read-only to root, so root plays another user. */
+    char folder[PATH_MAX];
+    require(getcwd(folder, sizeof folder));
+    uid_t user = geteuid();
+    bool can_test =
+        (user != 0 || seteuid(65534) == 0) && faccessat(AT_FDCWD, folder, W_OK, AT_EACCESS) == 0;
+    axfold_status status = can_test ? save_number("o.h5", "/x", 2, true) : AXFOLD_OK;
+    assert_int_equal(seteuid(user), 0);
+    if (!can_test) {
+        skip();
+    }
+    expect_failure(status, AXFOLD_NO_OUTPUT, "cannot write the file");
+    assert_int_equal(stored_number("o.h5", "/x"), 1);
 }
 
 static void the_longest_file_name_works(void **state) {
@@ -216,6 +228,15 @@ static void processes_that_add_to_one_file_lose_nothing(void **state) {
     assert_int_equal(count_entries("."), 2);
 }
 
+static void a_result_larger_than_the_disk_is_not_tried(void **state) {
+    (void)state;
+    memory_result x;
+    in_memory(&x, "int32", IO_ROW_MAJOR, SHAPE(INT64_C(1) << 56), NULL)->read = give_up;
+    expect_failure(save(OUTPUT("o.h5", "/x", ), &x.result, NULL, false), AXFOLD_NO_OUTPUT,
+                   "are free");
+    assert_int_equal(count_entries("."), 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         io_test(nothing_appears_before_commit),
@@ -228,6 +249,7 @@ int main(void) {
         io_test(litter_is_cleared_but_work_in_progress_is_not),
         io_test(a_kill_at_any_moment_leaves_a_whole_file),
         io_test(processes_that_add_to_one_file_lose_nothing),
+        io_test(a_result_larger_than_the_disk_is_not_tried),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
