@@ -129,7 +129,7 @@ static void steps_cannot_meet_through_a_file(void **state) {
     write_text_file("flow.yaml", "steps:\n"
                                  "- {name: first, op: sum, x: 1, output: 'out.h5:/s'}\n"
                                  "- {op: sum, x: '${x}', output: '${out}'}\n");
-    const char *reading = "run flow.yaml --set x=./out.h5://s --set out=b.h5:/s";
+    const char *reading = "run flow.yaml --set x=./out.h5://./s --set out=b.h5:/s";
     expect_failure(reading, 2, "flow.yaml:3:16: ./out.h5:/s is written by the step on line 2");
     expect_failure("run flow.yaml --set x=first --set out=./out.h5:/s", 2, "flow.yaml:3:");
     expect_success("run flow.yaml --set x=first --set out=out.h5:/t");

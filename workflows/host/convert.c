@@ -53,7 +53,13 @@ static bool split_items(scope *s, const char **cursor, char closing, int depth, 
             if (depth == MAX_NESTING || !split_items(s, &at, inner_closing, depth + 1, inner)) {
                 return false;
             }
-            node_append(s, list, NULL, inner);
+            /* As in Python, which prints a complex number so, (x) is x and (x,) is a list. */
+            const char *last = at - 2;
+            while (strchr(BLANKS, *last)) {
+                last--;
+            }
+            bool only_groups = inner_closing == ')' && inner->count == 1 && *last != ',';
+            node_append(s, list, NULL, only_groups ? inner->items[0] : inner);
         } else if (length > 0) {
             size_t trimmed = length;
             while (strchr(BLANKS, at[trimmed - 1])) {

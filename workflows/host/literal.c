@@ -23,8 +23,8 @@ typedef struct number {
     bool overflowed;
 } number;
 
-static bool is_imaginary_unit(const char *text) {
-    return text && strcasecmp(text, "j") == 0;
+static bool is_imaginary_unit(const char *text, bool in_parentheses) {
+    return text && strcasecmp(text, in_parentheses ? "j)" : "j") == 0;
 }
 
 static number read_number(const char *text, int part_bits) {
@@ -32,16 +32,19 @@ static number read_number(const char *text, int part_bits) {
     if (strcasecmp(text, "true") == 0 || strcasecmp(text, "false") == 0) {
         return (number){.kind = KIND_BOOL, .parts = {strcasecmp(text, "true") == 0}};
     }
-    const char *end = read_real(text, part_bits, &found.parts[0], &found.overflowed);
+    bool in_parentheses = *text == '('; /* as Python prints a complex number */
+    const char *end =
+        read_real(text + in_parentheses, part_bits, &found.parts[0], &found.overflowed);
     if (!end) {
         return found;
     }
-    if (!*end) {
+    if (!*end && !in_parentheses) {
         found.kind = is_integer(text) ? KIND_INTEGER : KIND_REAL;
-    } else if (is_imaginary_unit(end)) {
+    } else if (is_imaginary_unit(end, in_parentheses)) {
         found = (number){KIND_COMPLEX, {0, found.parts[0]}, found.overflowed};
     } else if ((*end == '+' || *end == '-') &&
-               is_imaginary_unit(read_real(end, part_bits, &found.parts[1], &found.overflowed))) {
+               is_imaginary_unit(read_real(end, part_bits, &found.parts[1], &found.overflowed),
+                                 in_parentheses)) {
         found.kind = KIND_COMPLEX;
     }
     return found;

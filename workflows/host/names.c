@@ -69,6 +69,10 @@ const char *suggest(scope *s, const char *typed, const char *const *names) {
     size_t least = SIZE_MAX;
     for (const char *const *name = names; name && *name; name++) {
         size_t edits = distance(typed, *name);
+        /* A name that was cut short counts as one slip. */
+        if (strlen(typed) > 2 && strncmp(typed, *name, strlen(typed)) == 0) {
+            edits = smaller(edits, 1);
+        }
         if (edits < least) {
             least = edits;
             nearest = *name;

@@ -108,8 +108,10 @@ static const char *tidy_path(scope *s, const char *path) {
     char *end = tidy;
     for (path += strspn(path, "/"); *path || end == tidy; path += strspn(path, "/")) {
         size_t length = strcspn(path, "/");
-        *end++ = '/';
-        end = mempcpy(end, path, length);
+        if (length != 1 || *path != '.') {
+            *end++ = '/';
+            end = mempcpy(end, path, length);
+        }
         path += length;
     }
     return tidy;
