@@ -8,14 +8,14 @@ target_link_libraries(axfold_cpu PUBLIC axfold_backend_header Threads::Threads m
 # The inner loops, once for each instruction set. Without traps to preserve, the compiler may
 # evaluate both sides of a choice, which is what lets it vectorise them.
 function(axfold_cpu_path path)
-  add_library(axfold_cpu_${path} OBJECT cpu/lanes.c)
+  add_library(axfold_cpu_${path} OBJECT cpu/lanes.c cpu/totals.c)
   target_link_libraries(axfold_cpu_${path} PRIVATE axfold_backend_header)
-  target_compile_definitions(axfold_cpu_${path} PRIVATE CPU_PATH=${path} CPU_PATH_${path})
-  target_compile_options(axfold_cpu_${path} PRIVATE -frounding-math -fno-trapping-math
-                         -fno-math-errno -fopenmp-simd ${ARGN})
+  target_compile_definitions(axfold_cpu_${path} PRIVATE  CPU_PATH_${path})
+  target_compile_options(axfold_cpu_${path} PRIVATE -fno-trapping-math -fno-math-errno ${ARGN})
   target_sources(axfold_cpu PRIVATE $<TARGET_OBJECTS:axfold_cpu_${path}>)
 endfunction()
 
+set_source_files_properties(cpu/lanes.c PROPERTIES COMPILE_OPTIONS -frounding-math)
 axfold_cpu_path(portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   set(avx2 -mavx2 -mfma -mf16c)
@@ -33,10 +33,17 @@ function(axfold_module target)
   add_dependencies(axfold_modules ${target})
 endfunction()
 
+function(axfold_lacking text)
+  if(AXFOLD_REQUIRE_BACKENDS)
+    message(FATAL_ERROR "Axfold: ${text}")
+  endif()
+  message(NOTICE "Axfold: ${text}")
+endfunction()
+
 function(axfold_not_built name reason)
   set(AXFOLD_${name}_NOT_BUILT "${reason}" CACHE INTERNAL "")
   if(reason)
-    message(STATUS "Axfold: no ${name} backend: ${reason}")
+    axfold_lacking("no ${name} backend: ${reason}")
   endif()
 endfunction()
 

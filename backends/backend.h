@@ -38,6 +38,8 @@ typedef struct axf_queue_setup {
 
 typedef struct axf_device_info {
     axfold_device device; /* AXFOLD_DEVICE_CPU if the kernels run on the host */
+    uint64_t memory;      /* of the device, or 0 if that is not known */
+    int64_t call_bytes;   /* the most to give one kernel call, which cannot be cancelled; 0: any */
     char detail[256];
 } axf_device_info;
 
@@ -67,7 +69,7 @@ typedef struct axf_backend {
     axfold_status (*open)(const axf_queue_setup *setup, axf_queue **queue, axf_device_info *info,
                           axfold_error *error);
     void (*close)(axf_queue *queue);
-    /* Orders the queue's work after a host's stream. NULL in a backend without streams. */
+    /* Waits for the work in a host's stream. NULL in a backend without streams. */
     axfold_status (*follow)(axf_queue *queue, void *stream, axfold_error *error);
 
     axfold_status (*allocate)(axf_queue *queue, size_t bytes, void **memory, axfold_error *error);

@@ -207,7 +207,8 @@ axfold_status axf_pool_run(axf_pool *pool, int workers, int64_t tasks, axf_task 
     wait_for_helpers(pool);
 
     const axfold_error *failure = &pool->failure;
-    return pool->failed
-               ? AXFOLD_FAIL(error, failure->status, failure->argument, "%s", failure->message)
-               : AXFOLD_OK;
+    if (pool->failed) {
+        return AXFOLD_FAIL(error, failure->status, failure->argument, "%s", failure->message);
+    }
+    return pool->cancelled ? axf_pool_check(pool, 0, error) : AXFOLD_OK;
 }

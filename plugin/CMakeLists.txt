@@ -1,10 +1,13 @@
-add_library(axfold_plugin MODULE
-  arguments.c array.c axes.c boxes.c context.c engines.c entry.c files.c reduce.c step.c storage.c
-  tiles.c values.c
+add_library(axfold_core STATIC
+  arguments.c array.c axes.c boxes.c context.c engines.c files.c reduce.c step.c storage.c tiles.c
+  values.c
   ops/sum.c)
-set_target_properties(axfold_plugin PROPERTIES OUTPUT_NAME axfold)
-target_link_libraries(axfold_plugin PRIVATE axfold_cpu axfold_io ${CMAKE_DL_LIBS})
-target_compile_definitions(axfold_plugin PRIVATE
+target_link_libraries(axfold_core PUBLIC axfold_cpu axfold_io ${CMAKE_DL_LIBS})
+target_compile_definitions(axfold_core PRIVATE
   AXF_CUDA_NOT_BUILT="${AXFOLD_CUDA_NOT_BUILT}" AXF_OPENMP_NOT_BUILT="${AXFOLD_OPENMP_NOT_BUILT}")
+
+add_library(axfold_plugin MODULE entry.c)
+set_target_properties(axfold_plugin PROPERTIES OUTPUT_NAME axfold)
+target_link_libraries(axfold_plugin PRIVATE axfold_core)
 add_dependencies(axfold_plugin axfold_modules)
 axfold_export_only(axfold_plugin axfold_entry)

@@ -14,9 +14,13 @@ const char *axf_kind_name(const axfold_value *value) {
 }
 
 axfold_status axf_blame(axfold_status status, const char *argument, axfold_error *error) {
-    if (status != AXFOLD_OK && error && !error->argument[0]) {
-        snprintf(error->argument, sizeof error->argument, "%s", argument);
+    if (status == AXFOLD_OK || !error) {
+        return status;
     }
+    char option[sizeof error->argument];
+    memcpy(option, error->argument, sizeof option);
+    snprintf(error->argument, sizeof error->argument, "%.30s%s%.30s", argument,
+             option[0] ? "." : "", option);
     return status;
 }
 

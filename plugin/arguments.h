@@ -21,7 +21,8 @@ axfold_status axf_check_options(const axfold_value *options, const axfold_port *
 
 /* "a list", "text", for messages. */
 const char *axf_kind_name(const axfold_value *value);
-/* Names the argument in an error that does not name one yet, and passes the status on. */
+/* For an error from io/, which names an option at most: adds whose it is, and passes the status on.
+ */
 axfold_status axf_blame(axfold_status status, const char *argument, axfold_error *error);
 
 /* These read checked values. Where a list is wanted, one item alone serves too. */

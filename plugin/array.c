@@ -196,7 +196,7 @@ static axfold_status reinterpret(const io_input *input, const char *name, axf_ar
         char from[256];
         char to[256];
         return AXFOLD_FAIL(error, AXFOLD_BAD_INPUT, argument,
-                           "%s is %s, which does not have the number of elements of %s", name,
+                           "%s is %s, so it has the wrong number of elements to be %s", name,
                            axf_form_text(&before, from, sizeof from),
                            axf_form_text(form, to, sizeof to));
     }

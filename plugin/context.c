@@ -1,5 +1,6 @@
 #include "plugin/context.h"
 
+#include "plugin/arguments.h"
 #include "plugin/engines.h"
 
 #include <sched.h>
@@ -85,6 +86,7 @@ static uint64_t half_of_memory(void) {
 static axfold_status read_settings(axfold_context *context, const axfold_value *settings,
                                    axfold_error *error) {
     const char *simd = getenv("AXFOLD_SIMD");
+    AXF_TRY(settings ? axf_check_value(settings, "settings", error) : AXFOLD_OK);
     if (settings && settings->kind != AXFOLD_RECORD) {
         return AXFOLD_FAIL(error, AXFOLD_INVALID, "settings", "settings must be a record");
     }

@@ -166,7 +166,8 @@ static axfold_status write_array(const request *r, const axfold_value *value,
         result.dims = array->dims[i] ? dims : result.dims;
     }
     axf_start_progress(context, (uint64_t)axf_product(array->form.rank, array->form.shape));
-    AXF_TRY(io_write(r->outputs->staged, &r->output, &result, &r->recipe, error));
+    AXF_TRY(axf_blame(io_write(r->outputs->staged, &r->output, &result, &r->recipe, error),
+                      "output", error));
     return axf_verify_array(array, error);
 }
 
@@ -174,7 +175,8 @@ static axfold_status submit(request *r, const axfold_value *value, axfold_error 
 
 static axfold_status write_members(const request *group, const axfold_value *record,
                                    axfold_error *error) {
-    AXF_TRY(io_write_group(group->outputs->staged, &group->output, &group->recipe, error));
+    AXF_TRY(axf_blame(io_write_group(group->outputs->staged, &group->output, &group->recipe, error),
+                      "output", error));
     for (uint64_t i = 0; i < record->count; i++) {
         const char *name = record->names[i];
         if (record->items[i]->kind == AXFOLD_NONE) {
@@ -197,17 +199,20 @@ static axfold_status write_members(const request *group, const axfold_value *rec
     return AXFOLD_OK;
 }
 
+static axfold_status claim_array(request *r, const io_array *form, axfold_error *error) {
+    return axf_blame(
+        io_claim(r->outputs->staged, &r->output, form, &r->recipe, &r->up_to_date, error), "output",
+        error);
+}
+
 static axfold_status submit(request *r, const axfold_value *value, axfold_error *error) {
-    io_outputs *staged = r->outputs->staged;
     if (value->kind == AXFOLD_RECORD) {
-        return r->writing ? write_members(r, value, error)
-                          : io_claim(staged, &r->output, NULL, &r->recipe, &r->up_to_date, error);
+        return r->writing ? write_members(r, value, error) : claim_array(r, NULL, error);
     }
     axf_array array;
     AXF_TRY(axf_open_array(value, "value", r->writing, &array, error));
     axfold_status status =
-        r->writing ? write_array(r, value, &array, error)
-                   : io_claim(staged, &r->output, &array.form, &r->recipe, &r->up_to_date, error);
+        r->writing ? write_array(r, value, &array, error) : claim_array(r, &array.form, error);
     axf_close_array(&array);
     return status;
 }
@@ -217,7 +222,7 @@ static axfold_status claim(axfold_outputs *outputs, const axfold_value *location
                            int32_t *up_to_date, axfold_error *error) {
     request r = {.outputs = outputs};
     AXF_TRY(read_request(location, description, recipe, &r, error));
-    AXF_TRY(axf_blame(submit(&r, description, error), "output", error));
+    AXF_TRY(submit(&r, description, error));
     if (up_to_date) {
         *up_to_date = r.up_to_date;
     }
@@ -233,7 +238,7 @@ static axfold_status write_value(axfold_outputs *outputs, const axfold_value *lo
     axf_enter(&saved);
     axfold_status status = submit(&r, value, error);
     axf_leave(&saved);
-    return axf_blame(status, "output", error);
+    return status;
 }
 
 static axfold_status commit(axfold_outputs *outputs, axfold_error *error) {

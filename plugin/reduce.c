@@ -6,10 +6,12 @@
 #include "plugin/axes.h"
 #include "plugin/boxes.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
-/* Enough fixed-point accumulators for one pass to keep a device busy. */
-enum { MOST_EXACT_BYTES = 256 << 20 };
+/* Fixed-point accumulators for one pass: many where a pass reads a file or must keep a device
+ * busy, and otherwise what the cache holds. */
+enum { MOST_EXACT_BYTES = 256 << 20, CACHED_EXACT_BYTES = 8 << 20 };
 
 typedef struct worker {
     axf_queue *queue;
@@ -210,7 +212,8 @@ static axfold_status resolve_doubts(panel *p, const axf_terms *held, axf_picks d
     int64_t spare =
         axf_tile_budget(job->context, job->device) - tiles->workers * tiles->worker_bytes;
     spare = axf_max(job->shared ? spare : spare / tiles->workers, tiles->worker_bytes);
-    int64_t batch = axf_clamp(axf_min(spare, MOST_EXACT_BYTES) / each, 1, doubts.count);
+    int64_t most = held && axf_on_host(job->device) ? CACHED_EXACT_BYTES : MOST_EXACT_BYTES;
+    int64_t batch = axf_clamp(axf_min(spare, most) / each, 1, doubts.count);
 
     void *words = NULL;
     AXF_TRY(job->table->allocate(leader->queue, (size_t)(batch * each), &words, error));
@@ -338,6 +341,14 @@ axfold_status axf_reduce(axfold_context *context, axf_engine *engine, const axf_
     axf_dense_strides(&row_major, row_major.shape, job.index_strides);
     for (int i = 0; i < row_major.rank; i++) {
         job.terms *= what->reduced[i] ? what->input->form.shape[i] : 1;
+    }
+    int64_t budget = axf_tile_budget(context, job.device);
+    if (tiles->worker_bytes > budget && what->input->dataset) {
+        axf_log(context, AXFOLD_LOG_WARNING,
+                "the smallest useful tile of whole chunks takes %" PRId64
+                " bytes, more than the %" PRId64
+                " that the budget leaves for tiles; going on all the same",
+                tiles->worker_bytes, budget);
     }
     job.workers = calloc((size_t)tiles->workers, sizeof *job.workers);
     if (!job.workers) {

@@ -52,7 +52,7 @@ axfold_status axf_read_axes(axf_step *step, const axfold_port *port, const axf_a
     return AXFOLD_OK;
 }
 
-/* Starts the backend that owns this memory, and orders its work after the host's stream. */
+/* Starts the backend that owns this memory, and waits for the host's stream. */
 static axfold_status follow_host(const axf_step *step, axfold_device device) {
     axf_engine *owner = NULL;
     if (axf_on_host(device) || step->planning) {
@@ -89,7 +89,7 @@ static axfold_status take_destination(axf_step *step, axf_array *result) {
     bool fits = axfold_same_dtype(given.form.dtype, form->dtype) && given.form.rank == form->rank;
     for (int i = 0; fits && i < form->rank; i++) {
         fits = given.form.shape[i] == form->shape[i];
-        if (form->shape[i] > 1 && given.strides[i] == 0) {
+        if (form->shape[i] > 1 && given.strides[i] == 0 && axf_array_bytes(form) > 0) {
             return AXFOLD_FAIL(step->error, AXFOLD_INVALID, name,
                                "%s overlaps itself: axis %d has a stride of 0", name, i);
         }
@@ -156,6 +156,9 @@ static bool device_has_failed(const axf_step *step, axfold_status status) {
 }
 
 static axfold_status perform(axf_step *step) {
+    if (step->call.flags) {
+        return AXFOLD_FAIL(step->error, AXFOLD_INVALID, NULL, "the call has unknown flags");
+    }
     AXF_TRY(axf_check_arguments(step->operation, step->call.arguments, step->error));
     AXF_TRY(
         axf_parse_backend(step->call.backend, step->context->backend, &step->wanted, step->error));

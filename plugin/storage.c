@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 /* A file would cost more memory than a result this small. */
@@ -37,6 +38,12 @@ static int map_scratch_file(const char *folder, axf_storage *storage) {
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && storage->bytes > limit.rlim_cur) {
         return EFBIG; /* trying would raise SIGXFSZ */
     }
+    /* Trying would fill the disk for everyone else before it failed. */
+    struct statvfs disk;
+    if (statvfs(folder, &disk) == 0 && disk.f_blocks > 0 &&
+        storage->bytes / disk.f_frsize > disk.f_bavail) {
+        return storage->bytes / disk.f_frsize > disk.f_blocks ? EOVERFLOW : ENOSPC;
+    }
     char path[PATH_MAX];
     if (snprintf(path, sizeof path, "%s/axfold-XXXXXX", folder) >= (int)sizeof path) {
         return ENAMETOOLONG;
@@ -66,6 +73,12 @@ static axfold_status fill_in(axfold_context *context, const axf_engine *engine, 
                              axf_storage *storage, axfold_error *error) {
     if (place == AXF_IN_SCRATCH) {
         int failure = map_scratch_file(context->scratch_folder, storage);
+        if (failure == EOVERFLOW) {
+            return AXFOLD_FAIL(error, AXFOLD_BAD_INPUT, NULL,
+                               "a result of %zu bytes is too large for the memory budget and for "
+                               "the whole disk of %s",
+                               storage->bytes, context->scratch_folder);
+        }
         return failure == 0
                    ? AXFOLD_OK
                    : AXFOLD_FAIL(

@@ -11,6 +11,9 @@ enum {
     DEEP = 32,
     /* How far a tile may exceed its usual size to get that deep. */
     DEEP_GROWTH = 8,
+    /* What a tile may add to its first chunk whatever the budget: smaller ones save next to no
+     * memory, and cost a great deal of time. */
+    LEAST_ROOM = 64 << 10,
     /* More readers than this cannot feed a device faster, and pinning their buffers takes time. */
     DEVICE_WORKERS = 8
 };
@@ -111,17 +114,21 @@ void axf_plan_tiles(const axfold_context *context, const axf_engine *engine,
     int64_t budget = axf_tile_budget(context, engine->info.device);
     int64_t workers = on_host ? request->workers : axf_min(request->workers, DEVICE_WORKERS);
 
+    int64_t call_bytes = context->tile_bytes ? context->tile_bytes : engine->info.call_bytes;
+
     *tiles = (axf_tiles){.form = array->form};
     planning plan = {
         request, tiles, {0}, info ? (int64_t)info->read_overhead : 0, budget / workers};
     for (int i = 0; i < array->form.rank; i++) {
         tiles->reduced[i] = request->reduced[i];
         plan.grain[i] = info && !sequential ? axf_max(info->grain[i], 1) : 1;
-        bool whole = tiles->reduced[i] && !request->staged;
+        bool whole = tiles->reduced[i] && !request->staged && !call_bytes;
         tiles->extent[i] = axf_min(whole ? INT64_MAX : plan.grain[i], extent_of(tiles, i));
     }
     measure(&plan);
 
+    int64_t least_room = axf_max(plan.overhead / 4, context->tile_bytes ? 0 : LEAST_ROOM);
+    plan.limit = axf_max(plan.limit, tiles->worker_bytes + least_room);
     int64_t usual = on_host ? HOST_TILE : DEVICE_TILE;
     usual = context->tile_bytes ? context->tile_bytes : usual;
     if (request->staged) {
@@ -137,9 +144,7 @@ void axf_plan_tiles(const axfold_context *context, const axf_engine *engine,
         }
         grow_to(&plan, usual);
     } else {
-        /* The kernels need no memory but a buffer for results, if even that. */
-        plan.limit = request->output_bytes || tiles->steps == 0 ? budget : INT64_MAX;
-        grow_to(&plan, context->tile_bytes ? usual : INT64_MAX);
+        grow_to(&plan, call_bytes ? call_bytes : INT64_MAX);
     }
 
     workers = axf_min(workers, budget / axf_max(tiles->worker_bytes, 1));

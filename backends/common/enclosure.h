@@ -76,8 +76,11 @@ AXF_INLINE axf_enclosure axf_enclose_cascade(axf_enclosure cascade, double probe
     return cascade;
 }
 
+/* The halves of small negative numbers are large and nearly cancel. Left so, rest would soon
+ * outgrow a double. */
 AXF_INLINE axf_enclosure axf_enclose_halves(double high, double low) {
-    axf_enclosure e = {high * 0x1p32, low, 0.0, 0.0};
+    axf_enclosure e = {high * 0x1p32, 0.0, 0.0, 0.0};
+    AXF_TWO_SUM(double, AXF_MINUS, e.sum, low, e.rest);
     return e;
 }
 
@@ -166,6 +169,25 @@ AXF_INLINE bool axf_certify(axf_enclosure e, axf_type type, bool mean, double te
     axf_ends ends = axf_ends_of(e, type, mean, terms);
     *bits = axf_round_double(type, ends.low);
     return *bits == axf_round_double(type, ends.high);
+}
+
+/* A short cut for float32 and float64: most short sums lose nothing, and then need only one
+ * rounding. It serves a plain sum into the terms' own type, along one axis. */
+AXF_INLINE bool axf_is_plain_sum(const axf_result *result, axf_type terms) {
+    return (terms == AXF_F32 || terms == AXF_F64) && result->type == terms && !result->mean &&
+           !result->doubt_all && result->place.rank == 1;
+}
+
+AXF_INLINE bool axf_store_if_exact(axf_type type, axf_enclosure e, void *data, int64_t at) {
+    if (e.slack != 0.0 || e.skipped != 0.0 || (type == AXF_F32 && e.rest != 0.0)) {
+        return false;
+    }
+    if (type == AXF_F32) {
+        ((float *)data)[at] = (float)(e.sum + 0.0);
+    } else {
+        ((double *)data)[at] = e.sum + e.rest;
+    }
+    return true;
 }
 
 /* Stores an output if its enclosure settles it. */

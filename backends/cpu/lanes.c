@@ -1,25 +1,9 @@
-/* Compiled once for each instruction set, with CPU_PATH naming it. */
-#include "backends/cpu/lanes.h"
-
+/* The adds. Compiled once for each instruction set, without assuming a rounding mode. */
 #include "backends/cpu/vector.h"
-
-/* Vectors in flight, so that one add need not wait for the last. */
-enum { UNROLL = 2, STEP = UNROLL * WIDTH };
-
-/* Where running sums keep their state:
- *             SUM             REST                    SLACK    PROBE
- *   float64   the cascade of enclosure.h                       the scaled sum
- *   narrower  rounded down    minus the sum, so that
- *                             rounding down gives the
- *                             upper end too
- *   integers  low halves      high halves                               */
-enum { SUM, REST, SLACK, SKIPPED, PROBE, FIELDS };
 
 typedef struct running {
     reals field[FIELDS];
 } running;
-
-typedef enum access { CONSECUTIVE, STRIDED, PARTIAL } access;
 
 AXF_INLINE bool uses_field(axf_type type, bool skip, int field) {
     return field == SUM || (field == SKIPPED ? skip : type == AXF_F64) ||
@@ -126,12 +110,10 @@ AXF_INLINE void add_block(axf_type type, bool skip, access how, const cpu_block 
      * together are one stream, and go down a cacheful at a time. */
     bool streams = row_bytes > lane_bytes && width * lane_bytes > 512;
     int64_t band = streams ? 8 : width <= STEP || row_bytes < lane_bytes ? block->rows : 16;
-    int64_t ahead = streams ? 384 : row_bytes > 1024 ? 16 * row_bytes : 2048;
-    if (row_bytes < lane_bytes) {
-        ahead = axf_max(2048, STEP * lane_bytes);
-    } else if (!streams && width > STEP) {
-        ahead = axf_max(ahead, band * row_bytes);
-    }
+    /* Prefetch along a long stream; otherwise the same lanes, some rows on. */
+    int64_t ahead = row_bytes < lane_bytes      ? axf_max(2048, STEP * lane_bytes)
+                    : width * lane_bytes > 4096 ? 512
+                                                : axf_max(2048, axf_min(band, 16) * row_bytes);
 
     for (int64_t row = 0; row < block->rows; row += band) {
         const char *data = (const char *)block->data + row * row_bytes;
@@ -167,96 +149,10 @@ AXF_INLINE void add_block(axf_type type, bool skip, access how, const cpu_block 
 AXF_EACH_TYPE(DEFINE_PLAIN)
 AXF_EACH_FLOAT(DEFINE_SKIPPING)
 
-static cpu_adder adder(axf_type type, bool skip_nan) {
+cpu_adder FOR_PATH(cpu_adder)(axf_type type, bool skip_nan) {
 #define PLAIN(type) [type] = add_##type,
 #define SKIPPING(type) [type] = skip_##type,
     static const cpu_adder plain[] = {AXF_EACH_TYPE(PLAIN)};
     static const cpu_adder skipping[] = {AXF_EACH_FLOAT(SKIPPING)};
     return skip_nan ? skipping[type] : plain[type];
 }
-
-/* The loops from here on are plain C over the common arithmetic, for the compiler to vectorise. */
-
-AXF_INLINE double integer_in(const double *lane) {
-    return (double)(int64_t)axf_double_bits(*lane);
-}
-
-static void enclose(axf_type type, bool skip_nan, double *lanes, int64_t count) {
-    if (!skip_nan) {
-        memset(lanes + SKIPPED * CPU_PITCH, 0, (size_t)count * sizeof *lanes);
-    }
-    if (type == AXF_F64) {
-        for (int64_t i = 0; i < count; i++) {
-            axf_enclosure cascade = axf_get_enclosure(lanes, CPU_PITCH, i);
-            lanes[i] = axf_enclose_cascade(cascade, lanes[PROBE * CPU_PITCH + i]).sum;
-        }
-    } else if (axf_is_float(type)) {
-        for (int64_t i = 0; i < count; i++) {
-            axf_enclosure e = axf_get_enclosure(lanes, CPU_PITCH, i);
-            axf_put_enclosure(lanes, CPU_PITCH, i, axf_enclose_interval(e.sum, -e.rest, e.skipped));
-        }
-    } else {
-        for (int64_t i = 0; i < count; i++) {
-            double high = axf_size(type) == 8 ? integer_in(lanes + REST * CPU_PITCH + i) : 0.0;
-            axf_put_enclosure(lanes, CPU_PITCH, i, axf_enclose_halves(high, integer_in(lanes + i)));
-        }
-    }
-}
-
-static void merge(double *into, int64_t into_length, const double *from, int64_t from_length,
-                  int64_t count) {
-#pragma omp simd
-    for (int64_t i = 0; i < count; i++) {
-        axf_put_enclosure(into, into_length, i,
-                          axf_merge(axf_get_enclosure(into, into_length, i),
-                                    axf_get_enclosure(from, from_length, i)));
-    }
-}
-
-AXF_INLINE bool round_as(axf_type type, bool mean, const double *restrict enclosures,
-                         int64_t length, int64_t count, double terms, void *restrict out) {
-    uint64_t differences = 0;
-    for (int64_t i = 0; i < count; i++) {
-        axf_ends ends = axf_ends_of(axf_get_enclosure(enclosures, length, i), type, mean, terms);
-        uint64_t bits = axf_round_double(type, ends.low);
-        differences |= bits ^ axf_round_double(type, ends.high);
-        axf_store_bits(axf_size(type), out, i, bits);
-    }
-    return differences == 0;
-}
-
-static bool round_enclosures(const double *enclosures, int64_t length, int64_t count,
-                             const axf_result *result, void *out) {
-    double terms = (double)result->terms;
-    if (result->type == AXF_F32) {
-        return result->mean ? round_as(AXF_F32, true, enclosures, length, count, terms, out)
-                            : round_as(AXF_F32, false, enclosures, length, count, terms, out);
-    }
-    return result->mean ? round_as(AXF_F64, true, enclosures, length, count, terms, out)
-                        : round_as(AXF_F64, false, enclosures, length, count, terms, out);
-}
-
-/* Lanes that have lost nothing hold the true sum, and one rounding of it is the answer. NaNs and
- * infinities count as a loss. */
-static bool round_exact_lanes(axf_type type, const double *restrict lanes, int64_t count,
-                              void *restrict out) {
-    uint64_t lost = 0;
-    if (type == AXF_F32) {
-        for (int64_t i = 0; i < count; i++) {
-            lost |= axf_double_bits(lanes[i] + lanes[REST * CPU_PITCH + i]);
-            ((float *)out)[i] = (float)(lanes[i] + 0.0);
-        }
-    } else {
-        for (int64_t i = 0; i < count; i++) {
-            lost |= axf_double_bits(lanes[SLACK * CPU_PITCH + i]);
-            ((double *)out)[i] = lanes[i] + lanes[REST * CPU_PITCH + i];
-        }
-    }
-    return lost << 1 == 0;
-}
-
-#define TABLE(path) TABLE_NAMED(path)
-#define TABLE_NAMED(path)                                                                          \
-    const cpu_simd cpu_simd_##path = {                                                             \
-        #path, STEP, adder, enclose, merge, round_enclosures, round_exact_lanes};
-TABLE(CPU_PATH)

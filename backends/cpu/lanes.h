@@ -1,4 +1,5 @@
-/* The cpu backend's inner loops. lanes.c is compiled once for each instruction set. */
+/* The cpu backend's inner loops. lanes.c and totals.c are compiled once for each instruction set.
+ */
 #ifndef AXF_CPU_LANES_H
 #define AXF_CPU_LANES_H
 
@@ -39,13 +40,13 @@ typedef struct cpu_simd {
     void (*enclose)(axf_type type, bool skip_nan, double *lanes, int64_t count);
     void (*merge)(double *into, int64_t into_length, const double *from, int64_t from_length,
                   int64_t count);
-    /* Stores `count` consecutive outputs of a float32 or float64 result. Returns false if any is
+    /* Stores `count` consecutive outputs of a float32 or 64-bit result. Returns false if any is
      * in doubt. */
     bool (*round)(const double *enclosures, int64_t length, int64_t count, const axf_result *result,
                   void *out);
-    /* The same straight from running sums, for a sum into its terms' own type. It gives up sooner
-     * and leaves the lanes as they are. */
-    bool (*round_exact_lanes)(axf_type type, const double *lanes, int64_t count, void *out);
+    /* A short cut from the terms to consecutive outputs of their own type, float32 or float64, for
+     * at least two rows of whole steps. Returns false unless every sum was exact. */
+    bool (*sum_few)(axf_type type, const cpu_block *block, void *out);
 } cpu_simd;
 
 extern const cpu_simd cpu_simd_portable;

@@ -26,7 +26,7 @@ void cpu_close_outlet(const cpu_outlet *outlet, axf_doubts *doubts) {
 void *cpu_outlet_span(const cpu_outlet *outlet, int64_t first, int64_t count) {
     const axf_result *result = outlet->result;
     const axf_dims *place = &result->place;
-    if (!outlet->trusted || (result->type != AXF_F32 && result->type != AXF_F64) ||
+    if (!outlet->trusted || (result->type != AXF_F32 && axf_size(result->type) != 8) ||
         place->stride[0] != 1 ||
         (place->rank > 1 && first % place->extent[0] + count > place->extent[0])) {
         return NULL;
@@ -66,7 +66,9 @@ void cpu_emit(cpu_outlet *outlet, const double *enclosures, int64_t length, int6
         for (int64_t i = 0; i < count; i++) {
             skipped += (int64_t)axf_get_enclosure(enclosures, length, i).skipped;
         }
-        outlet->skipped += skipped;
+        if (skipped > 0) {
+            outlet->skipped += skipped;
+        }
     }
 }
 

@@ -8,7 +8,8 @@ enum {
     /* Rows that a lane takes before it becomes an enclosure. Short runs keep intervals tight. */
     RUN = 2048,
     /* The most that a task reads, so that a cancellation is soon noticed. */
-    TASK_BYTES = 32 << 20
+    TASK_BYTES = 32 << 20,
+    LOCKS = 16
 };
 
 typedef struct summing {
@@ -23,10 +24,11 @@ typedef struct summing {
     /* One or the other. */
     cpu_outlet *outlet;
     double *enclosures;
-    pthread_mutex_t lock;
+    pthread_mutex_t locks[LOCKS]; /* for tasks that share a strip */
 } summing;
 
 typedef struct strip {
+    int64_t number;
     const void *data;
     int64_t groups;
     int64_t lanes;
@@ -41,6 +43,7 @@ static strip strip_at(const summing *job, int64_t number) {
     int64_t group = number / walk->strips_across * across + start;
     int64_t groups = axf_min(walk->strip, across - start);
     return (strip){
+        .number = number,
         .data = axf_element(job->terms->type, job->terms->data, axf_offset(&walk->groups, group)),
         .groups = groups,
         .lanes = groups * walk->fold * walk->period,
@@ -116,15 +119,24 @@ static const double *fold(const summing *job, const strip *s, double *lanes, dou
     return folded;
 }
 
-/* Short sums spend most of their time after the adds, so they get a short cut. */
-static bool stored_at_once(const summing *job, const strip *s, const double *running) {
+/* Short sums would spend most of their time after the adds, so they first try a short cut. */
+static bool summed_at_once(const summing *job, const strip *s) {
     const axf_terms *terms = job->terms;
-    if (!job->outlet || job->walk.fold > 1 || terms->terms > RUN || terms->skip_nan ||
-        job->outlet->result->mean || job->outlet->result->type != terms->type) {
+    const cpu_simd *simd = job->queue->simd;
+    const cpu_walk *walk = &job->walk;
+    if (!job->outlet || terms->terms < 2 || terms->terms > CPU_FEW_TERMS ||
+        walk->fold * walk->period > 1 || walk->rows.rank > 1 || s->outputs % simd->step != 0 ||
+        terms->skip_nan || !axf_is_float(terms->type) || job->outlet->result->mean ||
+        job->outlet->result->type != terms->type) {
         return false;
     }
     void *out = cpu_outlet_span(job->outlet, s->first, s->outputs);
-    return out && job->queue->simd->round_exact_lanes(terms->type, running, s->outputs, out);
+    cpu_block block = {.data = s->data,
+                       .width = s->outputs,
+                       .lane_stride = walk->lane_stride,
+                       .rows = terms->terms,
+                       .row_stride = walk->rows.stride[0]};
+    return out && simd->sum_few(terms->type, &block, out);
 }
 
 static void sum_strip(summing *job, cpu_scratch *scratch, const strip *s, int64_t begin,
@@ -142,9 +154,6 @@ static void sum_strip(summing *job, cpu_scratch *scratch, const strip *s, int64_
         if (interval) {
             cpu_round_down(false);
         }
-        if (stored_at_once(job, s, running)) {
-            return;
-        }
         simd->enclose(terms->type, terms->skip_nan, running, s->lanes);
         if (running != total) {
             simd->merge(total, CPU_PITCH, running, CPU_PITCH, s->lanes);
@@ -156,13 +165,10 @@ static void sum_strip(summing *job, cpu_scratch *scratch, const strip *s, int64_
         cpu_emit(job->outlet, sums, CPU_PITCH, s->first, s->outputs, terms->skip_nan);
         return;
     }
-    if (job->splits > 1) {
-        pthread_mutex_lock(&job->lock);
-    }
+    pthread_mutex_t *lock = &job->locks[s->number % LOCKS];
+    pthread_mutex_lock(lock);
     simd->merge(job->enclosures + s->first, terms->outputs, sums, CPU_PITCH, s->outputs);
-    if (job->splits > 1) {
-        pthread_mutex_unlock(&job->lock);
-    }
+    pthread_mutex_unlock(lock);
 }
 
 static axfold_status sum_task(void *user, int worker, int64_t task, axfold_error *error) {
@@ -177,7 +183,9 @@ static axfold_status sum_task(void *user, int worker, int64_t task, axfold_error
     int64_t first = task % per_split * job->strips_per_task;
     for (int64_t i = first; i < axf_min(first + job->strips_per_task, walk->strips); i++) {
         strip s = strip_at(job, i);
-        sum_strip(job, scratch->data, &s, begin, axf_min(begin + rows, walk->row_count));
+        if (!summed_at_once(job, &s)) {
+            sum_strip(job, scratch->data, &s, begin, axf_min(begin + rows, walk->row_count));
+        }
     }
     return AXFOLD_OK;
 }
@@ -193,17 +201,25 @@ static void plan(axf_queue *queue, const axf_terms *terms, summing *job) {
     job->threads = cpu_threads_for(queue, (double)bytes);
     int64_t tasks = axf_max(job->threads > 1 ? 16 * job->threads : 1, bytes / TASK_BYTES);
     int64_t rows = job->walk.row_count;
-    int64_t splits = axf_clamp(tasks / job->walk.strips, 1, axf_pieces(rows, 128));
+    /* Merging a split costs as much as adding dozens of rows, so short ones only fill the threads.
+     */
+    int64_t most =
+        axf_max(rows / 1024, axf_min(axf_pieces(4L * job->threads, job->walk.strips), rows / 128));
+    int64_t splits = axf_clamp(tasks / job->walk.strips, 1, most);
     job->splits = axf_pieces(rows, axf_pieces(rows, splits));
     job->strips_per_task = axf_max(1, job->walk.strips / tasks);
 }
 
 static axfold_status run(summing *job, axfold_error *error) {
-    pthread_mutex_init(&job->lock, NULL);
+    for (int i = 0; i < LOCKS; i++) {
+        pthread_mutex_init(&job->locks[i], NULL);
+    }
     int64_t tasks = job->splits * axf_pieces(job->walk.strips, job->strips_per_task);
     axfold_status status =
         axf_pool_run(job->queue->pool, job->threads, tasks, sum_task, job, error);
-    pthread_mutex_destroy(&job->lock);
+    for (int i = 0; i < LOCKS; i++) {
+        pthread_mutex_destroy(&job->locks[i]);
+    }
     return status;
 }
 

@@ -1,20 +1,43 @@
-/* Vectors of doubles and of int64 for the instruction set being compiled, and widening loads. */
+/* What the files that are compiled for each instruction set share: vectors of doubles and of int64,
+ * and widening loads. */
 #ifndef AXF_CPU_VECTOR_H
 #define AXF_CPU_VECTOR_H
 
-#include "backends/common/types.h"
+#include "backends/cpu/lanes.h"
 
 #if defined(CPU_PATH_avx512)
 #include <immintrin.h>
+#define PATH_NAME "avx512"
+#define FOR_PATH(name) name##_avx512
 #define WIDTH 8
 #define X86(name) _mm512_##name
 #elif defined(CPU_PATH_avx2)
 #include <immintrin.h>
+#define PATH_NAME "avx2"
+#define FOR_PATH(name) name##_avx2
 #define WIDTH 4
 #define X86(name) _mm256_##name
 #else
+#define PATH_NAME "portable"
+#define FOR_PATH(name) name##_portable
 #define WIDTH 2
 #endif
+
+/* Vectors in flight, so that one add need not wait for the last. */
+enum { UNROLL = 2, STEP = UNROLL * WIDTH };
+
+/* Where running sums keep their state:
+ *             SUM             REST                    SLACK    PROBE
+ *   float64   the cascade of enclosure.h                       the scaled sum
+ *   narrower  rounded down    minus the sum, so that
+ *                             rounding down gives the
+ *                             upper end too
+ *   integers  low halves      high halves                               */
+enum { SUM, REST, SLACK, SKIPPED, PROBE, FIELDS };
+
+typedef enum access { CONSECUTIVE, STRIDED, PARTIAL } access;
+
+cpu_adder FOR_PATH(cpu_adder)(axf_type type, bool skip_nan);
 
 typedef double reals __attribute__((vector_size(8 * WIDTH)));
 typedef long long integers __attribute__((vector_size(8 * WIDTH)));
@@ -28,6 +51,12 @@ AXF_INLINE reals load_reals(const void *from) {
 
 AXF_INLINE void store_reals(void *to, reals x) {
     memcpy(to, &x, sizeof x);
+}
+
+AXF_INLINE void store_floats(float *to, reals x) {
+    typedef float floats __attribute__((vector_size(4 * WIDTH)));
+    floats narrowed = __builtin_convertvector(x, floats);
+    memcpy(to, &narrowed, sizeof narrowed);
 }
 
 AXF_INLINE reals broadcast(double x) {

@@ -10,7 +10,7 @@ enum {
     /* Rows this many times over pay for giving each of their elements a lane. */
     MANY_ROWS = 32,
     /* With few terms, a strip should stay in the first-level cache from its adds to its stores. */
-    FEW_TERMS = 16,
+
     SHORT_STRIP = 512
 };
 
@@ -30,7 +30,8 @@ static void choose_fold(const axf_terms *terms, int step, cpu_walk *walk) {
     int64_t along = terms->reduced.stride[0];
     bool interleaved = width > 1 && width < WIDE && along == width * across;
 
-    walk->period = 1;
+    /* Narrow columns would make strips too short to pay for their ends. */
+    walk->period = width < WIDE && terms->kept.rank > 1 ? width : 1;
     walk->fold = 1;
     walk->lane_stride = across;
     if (!interleaved && !axf_runs_along_terms(terms)) {
@@ -60,7 +61,7 @@ void cpu_plan_walk(const axf_terms *terms, int step, cpu_walk *walk) {
         axf_drop_first_axis(&walk->groups);
     }
     int64_t lanes = walk->fold * walk->period;
-    int64_t room = terms->terms / walk->fold < FEW_TERMS ? SHORT_STRIP : CPU_LANES;
+    int64_t room = terms->terms / walk->fold <= CPU_FEW_TERMS ? SHORT_STRIP : CPU_LANES;
     walk->joined = walk->groups.stride[0] == lanes * walk->lane_stride;
     walk->strip = axf_max(1, room / lanes);
 

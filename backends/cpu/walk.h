@@ -8,13 +8,17 @@
  *
  *   wide columns, short rows   fold 1: each lane is an output
  *   long rows                  period 1, and a fold of a few vectors
- *   narrow columns             the period is their number, so the lanes read unbroken memory
+ *   narrow columns             the period is their number, and a fold lets the lanes read
+ *                              unbroken memory
  *   short rows, many times     the fold is the whole row
  */
 #ifndef AXF_CPU_WALK_H
 #define AXF_CPU_WALK_H
 
 #include "backends/common/layout.h"
+
+/* A sum of at most this many terms spends more on its output than on its adds. */
+#define CPU_FEW_TERMS 12
 
 typedef struct cpu_walk {
     int64_t period;

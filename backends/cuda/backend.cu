@@ -61,7 +61,7 @@ axfold_status find_pool(int device, size_t total, cudaMemPool_t *pool, axfold_er
         properties.allocType = cudaMemAllocationTypePinned;
         properties.location = {cudaMemLocationTypeDevice, device};
         code = cudaMemPoolCreate(&pools[device], &properties);
-        uint64_t kept = total / 16;
+        uint64_t kept = total / 4;
         if (code == cudaSuccess) {
             code = cudaMemPoolSetAttribute(pools[device], cudaMemPoolAttrReleaseThreshold, &kept);
         }
@@ -101,13 +101,14 @@ axfold_status start(axf_queue *queue, int wanted, axf_device_info *info, axfold_
     on_device scope(queue->device);
     queue->processors = card.multiProcessorCount;
     CUDA_TRY(cudaStreamCreateWithFlags(&queue->stream, cudaStreamNonBlocking));
-    CUDA_TRY(cudaEventCreateWithFlags(&queue->host_ready, cudaEventDisableTiming));
+
     AXF_TRY(find_pool(queue->device, card.totalGlobalMem, &queue->pool, error));
     CUDA_TRY(cudaMallocFromPoolAsync(&queue->tally, sizeof(tallies), queue->pool, queue->stream));
     CUDA_TRY(cudaMemsetAsync(queue->tally, 0, sizeof(tallies), queue->stream));
     CUDA_TRY(cudaHostAlloc((void **)&queue->tallied, sizeof(int), cudaHostAllocMapped));
     *queue->tallied = 0;
     info->device = {AXFOLD_DEVICE_CUDA, queue->device};
+    info->memory = card.totalGlobalMem;
     snprintf(info->detail, sizeof info->detail, "%.128s, sm_%d%d, %zu GiB", card.name, card.major,
              card.minor, card.totalGlobalMem >> 30);
     return AXFOLD_OK;
@@ -127,9 +128,7 @@ void close_queue(axf_queue *queue) {
         if (queue->pool) {
             cudaMemPoolTrimTo(queue->pool, 0);
         }
-        if (queue->host_ready) {
-            cudaEventDestroy(queue->host_ready);
-        }
+
         cudaStreamDestroy(queue->stream);
         cudaGetLastError();
     }
@@ -157,8 +156,7 @@ axfold_status open_queue(const axf_queue_setup *setup, axf_queue **opened, axf_d
 
 axfold_status follow(axf_queue *queue, void *stream, axfold_error *error) {
     on_device scope(queue->device);
-    CUDA_TRY(cudaEventRecord(queue->host_ready, (cudaStream_t)stream));
-    return cuda_check(cudaStreamWaitEvent(queue->stream, queue->host_ready), error);
+    return cuda_check(cudaStreamSynchronize((cudaStream_t)stream), error);
 }
 
 axfold_status allocate(axf_queue *queue, size_t bytes, void **memory, axfold_error *error) {

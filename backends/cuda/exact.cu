@@ -13,7 +13,7 @@ constexpr int IN_FLIGHT = 16;
 
 struct exact_reduction {
     const void *data;
-    bool skip_nan;
+
     bool paired;
     axf_picks picks;
     int64_t *words;
@@ -22,7 +22,7 @@ struct exact_reduction {
     walker reduced;
 };
 
-template <axf_type TYPE>
+template <axf_type TYPE, bool SKIP_NAN>
 __global__ __launch_bounds__(exact_threads(TYPE)) void add_kernel(
     const __grid_constant__ exact_reduction job) {
     constexpr int PITCH = exact_threads(TYPE);
@@ -39,35 +39,21 @@ __global__ __launch_bounds__(exact_threads(TYPE)) void add_kernel(
     int64_t output = mine.end > 0 ? axf_pick(&job.picks, mine.column) : 0;
     const void *data = axf_element(TYPE, job.data, job.kept.offset(output));
     int partner = axf_partner(job.paired, output);
-    int since_carry = 0;
-    for (int64_t first = mine.begin; first < mine.end; first += IN_FLIGHT * t.y) {
-        int64_t at[IN_FLIGHT];
-        job.reduced.offsets<IN_FLIGHT>(first, t.y, at);
-        int left = (int)axf_min(mine.end - first, IN_FLIGHT * t.y);
-        piece got[IN_FLIGHT];
-#pragma unroll
-        for (int u = 0; u < IN_FLIGHT; u++) {
-            got[u] = piece::at(data, at[u], u * t.y < left);
+    auto add = [&](piece got, int64_t at) {
+        if (SKIP_NAN && at >= 0 && axf_is_nan(TYPE, data, at, partner)) {
+            words[(AXF_LIMBS(TYPE) + AXF_SKIPPED) * PITCH]++;
+        } else {
+            axf_fixed_add(TYPE, words, PITCH, got.elements, 0);
         }
-        if (axf_is_float(TYPE) && job.skip_nan) {
-#pragma unroll
-            for (int u = 0; u < IN_FLIGHT; u++) {
-                if (u * t.y < left && axf_is_nan(TYPE, data, at[u], partner)) {
-                    words[(AXF_LIMBS(TYPE) + AXF_SKIPPED) * PITCH]++;
-                    got[u] = {};
-                }
-            }
-        }
-#pragma unroll
-        for (int u = 0; u < IN_FLIGHT; u++) {
-            axf_fixed_add(TYPE, words, PITCH, got[u].elements, 0);
-        }
-        since_carry += IN_FLIGHT;
-        if (since_carry == axf_carry_period(TYPE)) {
+    };
+    int batches = 0;
+    auto carry = [&] {
+        if (++batches == axf_carry_period(TYPE) / IN_FLIGHT) {
             axf_fixed_carry(TYPE, words, PITCH);
-            since_carry = 0;
+            batches = 0;
         }
-    }
+    };
+    for_each_pack<piece, IN_FLIGHT>(data, job.reduced, mine.begin, mine.end, t.y, add, carry);
     axf_fixed_carry(TYPE, words, PITCH);
     __syncthreads();
 
@@ -128,13 +114,13 @@ axfold_status cuda_add_exactly(axf_queue *queue, const axf_terms *terms, const a
     tiling t = {};
     t.columns = picks->count;
     t.length = terms->terms;
-    t.x = axf_runs_along_terms(terms) ? 1 : (int)axf_min(t.columns, TUNE("T_EX", 64));
+    t.x = axf_runs_along_terms(terms) ? 1 : (int)axf_min(t.columns, 32);
     t.y = power_of_two_below(axf_min(t.length / IN_FLIGHT, threads / t.x));
     t.z = threads / (t.x * t.y);
-    t.split(queue->processors * TUNE("T_EB", 48), 8 * IN_FLIGHT, t.length);
+    t.split(queue->processors * 24, 8 * IN_FLIGHT, t.length);
 
     exact_reduction job = {terms->data,
-                           terms->skip_nan,
+
                            terms->paired,
                            *picks,
                            words,
@@ -142,7 +128,9 @@ axfold_status cuda_add_exactly(axf_queue *queue, const axf_terms *terms, const a
                            make_walker(terms->kept, 1),
                            make_walker(terms->reduced, 1)};
     with_type(terms->type, [&](auto type) {
-        add_kernel<type()><<<(unsigned)t.blocks(), t.threads(), 0, queue->stream>>>(job);
+        auto kernel =
+            terms->skip_nan ? add_kernel<type(), type() >= AXF_F16> : add_kernel<type(), false>;
+        kernel<<<(unsigned)t.blocks(), t.threads(), 0, queue->stream>>>(job);
     });
     return cuda_finish(queue, error);
 }

@@ -22,7 +22,7 @@ struct axf_queue {
     int device;
     int processors;
     cudaStream_t stream;
-    cudaEvent_t host_ready;
+
     cudaMemPool_t pool;
     tallies *tally;
     // In host memory. A kernel sets it when it touches the tallies, so that the usual call ends

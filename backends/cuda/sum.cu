@@ -5,6 +5,7 @@
 
 #include <cooperative_groups.h>
 #include <cooperative_groups/reduce.h>
+#include <numeric>
 
 namespace cg = cooperative_groups;
 
@@ -14,7 +15,7 @@ constexpr int MAX_THREADS = 512;
 // With 64 registers each, this many threads fit a multiprocessor.
 constexpr int RESIDENT_THREADS = 1024;
 // With at most this many terms, a thread takes several outputs to have enough loads in flight.
-constexpr int FEW_TERMS = 8;
+constexpr int FEW_TERMS = 15;
 
 // Where finished enclosures go.
 struct outlet {
@@ -64,38 +65,35 @@ __device__ __noinline__ void emit(const outlet &out, int64_t output, int64_t spl
     }
 }
 
-// Most short sums lose nothing, and then need only one rounding.
 template <axf_type TYPE>
 __device__ __forceinline__ void emit_quickly(const outlet &out, int64_t output, int64_t split,
                                              axf_enclosure e) {
     const axf_result &result = out.result;
-    if constexpr (TYPE == AXF_F32 || TYPE == AXF_F64) {
-        bool plain = out.use == outlet::SETTLE && result.type == TYPE && !result.mean &&
-                     !result.doubt_all && result.place.rank == 1;
-        if (plain && e.slack == 0.0 && e.skipped == 0.0 && (TYPE == AXF_F64 || e.rest == 0.0)) {
-            using real = std::conditional_t<TYPE == AXF_F32, float, double>;
-            ((real *)result.data)[output * result.place.stride[0]] = (real)(e.sum + e.rest);
-            return;
-        }
+    if (out.use != outlet::SETTLE || !axf_is_plain_sum(&result, TYPE) ||
+        !axf_store_if_exact(TYPE, e, result.data, output * result.place.stride[0])) {
+        emit(out, output, split, e);
     }
-    emit(out, output, split, e);
 }
 
 // Merges the enclosures of each column's y threads into that of the first.
 __device__ __forceinline__ axf_enclosure merge_column(const tiling &t, int y, axf_enclosure e) {
     __shared__ double fields[AXF_ENCLOSURE_FIELDS * MAX_THREADS];
+    // Columns that lie within a warp need not wait for the rest of the block.
+    int group = t.x * t.y;
+    bool within_warp = group <= 32 && (group & (group - 1)) == 0;
+    auto meet = [&] { within_warp ? __syncwarp() : __syncthreads(); };
     for (int left = t.y; left > 1;) {
         int kept = (left + 1) / 2;
         if (y >= kept && y < left) {
             axf_put_enclosure(fields, MAX_THREADS, threadIdx.x, e);
         }
-        __syncthreads();
+        meet();
         if (y + kept < left) {
             e = axf_merge(e, axf_get_enclosure(fields, MAX_THREADS, threadIdx.x + kept * t.x));
         }
         left = kept;
         if (left == 1) {
-            __syncthreads(); // before the next column's use
+            meet(); // before the next column's use
         }
     }
     return e;
@@ -107,6 +105,11 @@ enum class loads { ONE, TERMS, OUTPUTS, ONE_UNLESS_NAN };
 __host__ __device__ constexpr int pack_size(axf_type type, loads kind) {
     int most = 16 / AXF_TYPE_SIZE(type);
     return kind == loads::TERMS ? most : kind == loads::OUTPUTS ? (most < 4 ? most : 4) : 1;
+}
+
+// 64 bytes in flight for each thread keep the memory busy.
+__host__ __device__ constexpr int batch_size(int load_bytes) {
+    return load_bytes < 4 ? 16 : 64 / load_bytes;
 }
 
 struct reduction {
@@ -126,7 +129,7 @@ __global__ __launch_bounds__(MAX_THREADS, RESIDENT_THREADS / MAX_THREADS) void s
     constexpr int PACK = pack_size(TYPE, KIND);
     constexpr int LANES = KIND == loads::OUTPUTS ? PACK : 1;
     using piece = pack<TYPE, PACK>;
-    constexpr int IN_FLIGHT = sizeof(piece) == 16 ? 4 : 8;
+    constexpr int BATCH = batch_size(sizeof(piece));
 
     share mine(job.threads);
     const void *data = axf_element(TYPE, job.data, job.kept.offset(mine.column));
@@ -137,11 +140,11 @@ __global__ __launch_bounds__(MAX_THREADS, RESIDENT_THREADS / MAX_THREADS) void s
     }
 
     if (KIND == loads::TERMS && job.ragged && mine.end > 0) {
-        // The packs cover the aligned middle of the row, and one thread takes its two ends.
+        // The packs cover the aligned middle of the row, and the first split takes its two ends.
         int64_t head = -(uintptr_t)data % sizeof(piece) / axf_size(TYPE);
         int64_t packs = (job.ragged - head) / PACK;
-        if (mine.begin == 0) {
-            for (int64_t i = 0; i < job.ragged - packs * PACK; i++) {
+        if (mine.split == 0) {
+            for (int64_t i = mine.y; i < job.ragged - packs * PACK; i += job.threads.y) {
                 axf_lane_add(TYPE, &lanes[0], data, i < head ? i : i + packs * PACK);
             }
         }
@@ -149,31 +152,19 @@ __global__ __launch_bounds__(MAX_THREADS, RESIDENT_THREADS / MAX_THREADS) void s
         mine.end = axf_min(mine.end, packs);
     }
 
-    int step = job.threads.y;
-    for (int64_t first = mine.begin; first < mine.end; first += IN_FLIGHT * step) {
-        int64_t at[IN_FLIGHT];
-        job.reduced.offsets<IN_FLIGHT>(first, step, at);
-        int left = (int)axf_min(mine.end - first, IN_FLIGHT * step);
-        piece got[IN_FLIGHT];
+    auto add = [&](piece got, int64_t at) {
+        if constexpr (KIND == loads::ONE_UNLESS_NAN) {
+            piece both[] = {
+                got, piece::at(data, at + axf_partner(true, mine.column), job.paired && at >= 0)};
+            axf_lane_add_unless_nan(TYPE, &lanes[0], both, 0, 1);
+        } else {
 #pragma unroll
-        for (int u = 0; u < IN_FLIGHT; u++) {
-            got[u] = piece::at(data, at[u], u * step < left);
-        }
-#pragma unroll
-        for (int u = 0; u < IN_FLIGHT; u++) {
-            if constexpr (KIND == loads::ONE_UNLESS_NAN) {
-                piece other = piece::at(data, at[u] + axf_partner(true, mine.column),
-                                        job.paired && u * step < left);
-                piece both[] = {got[u], other};
-                axf_lane_add_unless_nan(TYPE, &lanes[0], both, 0, 1);
-            } else {
-#pragma unroll
-                for (int i = 0; i < PACK; i++) {
-                    axf_lane_add(TYPE, &lanes[i % LANES], got[u].elements, i);
-                }
+            for (int i = 0; i < PACK; i++) {
+                axf_lane_add(TYPE, &lanes[i % LANES], got.elements, i);
             }
         }
-    }
+    };
+    for_each_pack<piece, BATCH>(data, job.reduced, mine.begin, mine.end, job.threads.y, add, [] {});
 
 #pragma unroll
     for (int i = 0; i < LANES; i++) {
@@ -187,7 +178,7 @@ __global__ __launch_bounds__(MAX_THREADS, RESIDENT_THREADS / MAX_THREADS) void s
 struct short_reduction {
     const void *data;
     int terms;
-    int64_t offsets[FEW_TERMS];
+    int64_t offsets[FEW_TERMS + 1]; // in whole batches
     walker kept;
     outlet out;
 };
@@ -214,11 +205,8 @@ __global__ __launch_bounds__(SHORT_THREADS, RESIDENT_THREADS / SHORT_THREADS) vo
         lanes[o] = axf_empty_lane();
     }
 
-#pragma unroll
-    for (int from = 0; from < FEW_TERMS; from += TERMS) {
-        if (from >= job.terms) {
-            break;
-        }
+#pragma unroll 1
+    for (int from = 0; from < job.terms; from += TERMS) {
         piece got[TERMS][OUTPUTS];
 #pragma unroll
         for (int t = 0; t < TERMS; t++) {
@@ -310,7 +298,7 @@ loads choose_loads(const axf_terms &terms, int64_t *ragged) {
     if (packs_align(terms, terms.reduced, terms.kept, pack)) {
         return loads::TERMS;
     }
-    if (terms.reduced.rank == 1 && terms.reduced.stride[0] == 1 && terms.terms >= 64 * pack) {
+    if (terms.reduced.rank == 1 && terms.reduced.stride[0] == 1 && terms.terms >= 6 * pack) {
         *ragged = terms.terms;
         return loads::TERMS;
     }
@@ -318,37 +306,40 @@ loads choose_loads(const axf_terms &terms, int64_t *ragged) {
 }
 
 tiling choose_tiling(const axf_queue *queue, const axf_terms &terms, int across, int along) {
-    const int usual = (int)TUNE("T_BLOCK", 256);
     // Loads of a thread that make its share of the block's merge small.
-    const int64_t worthwhile = TUNE("T_WORTH", 16);
+    constexpr int64_t WORTHWHILE = 16;
+    // Blocks for each place on the device, so that the multiprocessors finish together.
+    constexpr int64_t WAVES = 3;
     tiling t = {};
     t.columns = terms.outputs / across;
     t.length = terms.terms / along;
-    int64_t resident = (int64_t)queue->processors * RESIDENT_THREADS;
 
     if (axf_runs_along_terms(&terms)) {
-        int64_t run = terms.reduced.extent[0] / along;
+        int64_t batch = batch_size(along * axf_size(terms.type));
+        int64_t each = t.length < 32 * batch ? batch : WORTHWHILE;
         t.x = 1;
-        t.y = power_of_two_below(
-            axf_min(t.length / (t.length < 8 * worthwhile ? 4 : worthwhile), usual));
+        t.y = power_of_two_below(axf_min(t.length / each, MAX_THREADS));
         // Short runs, with those of the next outputs between them: take each run whole.
-        if (run <= TUNE("T_RUN", 256) && t.length / run >= worthwhile && t.columns * run >= usual) {
+        int64_t run = terms.reduced.extent[0] / along;
+        if (run <= 8 && t.length / run >= WORTHWHILE && t.columns * run >= MAX_THREADS) {
             t.y = (int)run;
         }
     } else {
         // Narrow columns are taken whole, so that the rows of a block are unbroken memory.
         int64_t width = terms.kept.extent[0] / across;
-        t.x = (int)(width <= TUNE("T_NARROW", 128) ? width : TUNE("T_X", 32));
-        int64_t wanted =
-            axf_min(t.length / worthwhile, axf_pieces(TUNE("T_YWAVES", 8) * resident, t.columns));
-        t.y = (int)axf_clamp(axf_max(wanted, axf_min(t.length / 4, 32 / t.x)), 1,
-                             (t.x > 32 ? MAX_THREADS : usual) / t.x);
+        t.x = (int)(width <= 32 ? width : 32);
+        int64_t busy = 2 * WAVES * queue->processors * RESIDENT_THREADS;
+        int64_t wanted = axf_min(t.length / WORTHWHILE, axf_pieces(busy, t.columns));
+        t.y =
+            (int)axf_clamp(axf_max(wanted, axf_min(t.length / 4, 32 / t.x)), 1, MAX_THREADS / t.x);
+        // Steps of whole warps keep each warp's loads aligned.
+        int lined = 32 / std::gcd(32, t.x);
+        t.y -= t.y > lined ? t.y % lined : 0;
     }
-    int group = t.x * t.y;
-    t.z = (int)axf_clamp((usual % group == 0 ? usual : MAX_THREADS) / group, 1,
-                         axf_pieces(t.columns, t.x));
-    int64_t blocks = queue->processors * (RESIDENT_THREADS / (axf_pieces(t.threads(), 32) * 32));
-    t.split(TUNE("T_WAVES", 4) * blocks, worthwhile, AXF_MAX_RUN / along);
+    // Small blocks leave their place sooner when their columns are short.
+    t.z = (int)axf_max(1, (t.x * t.y <= 32 ? 128 : MAX_THREADS) / (t.x * t.y));
+    int64_t places = queue->processors * (RESIDENT_THREADS / (axf_pieces(t.threads(), 32) * 32));
+    t.split(WAVES * places, WORTHWHILE, AXF_MAX_RUN / along);
     return t;
 }
 

@@ -133,6 +133,46 @@ template <axf_type TYPE, int COUNT> struct alignas(AXF_TYPE_SIZE(TYPE) * COUNT) 
     }
 };
 
+// Calls take(pack, offset) for a thread's share of a column, in batches whose loads are all under
+// way before the first is used, and done() after each batch. The last is filled up with zeros,
+// whose offset is negative.
+template <typename Pack, int BATCH, typename Take, typename Done>
+__device__ __forceinline__ void for_each_pack(const void *data, const walker &walk, int64_t first,
+                                              int64_t end, int step, Take take, Done done) {
+    // Evenly spaced terms need neither bounds nor divisions.
+    int64_t jump = step * walk.stride;
+    for (int64_t at = first * walk.stride; walk.quotients == 0 && first + (BATCH - 1) * step < end;
+         first += BATCH * step, at += BATCH * jump) {
+        Pack got[BATCH];
+#pragma unroll
+        for (int u = 0; u < BATCH; u++) {
+            got[u] = Pack::at(data, at + u * jump, true);
+        }
+#pragma unroll
+        for (int u = 0; u < BATCH; u++) {
+            take(got[u], at + u * jump);
+        }
+        done();
+    }
+    // Offsets take registers too.
+    constexpr int FEWER = BATCH > 4 ? BATCH / 2 : BATCH;
+    for (; first < end; first += FEWER * step) {
+        int64_t at[FEWER];
+        walk.offsets<FEWER>(first, step, at);
+        int left = (int)axf_min(end - first, FEWER * step);
+        Pack got[FEWER];
+#pragma unroll
+        for (int u = 0; u < FEWER; u++) {
+            got[u] = Pack::at(data, at[u], u * step < left);
+        }
+#pragma unroll
+        for (int u = 0; u < FEWER; u++) {
+            take(got[u], u * step < left ? at[u] : -1);
+        }
+        done();
+    }
+}
+
 // Calls work(std::integral_constant<axf_type, type>).
 template <typename Work> void with_type(axf_type type, Work work) {
     switch (type) {
@@ -142,10 +182,4 @@ template <typename Work> void with_type(axf_type type, Work work) {
         AXF_EACH_TYPE(AXF_CASE)
 #undef AXF_CASE
     }
-}
-
-#include <stdlib.h>
-inline int64_t TUNE(const char *name, int64_t value) {
-    const char *t = getenv(name);
-    return t ? atoll(t) : value;
 }

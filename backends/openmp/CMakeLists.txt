@@ -33,7 +33,7 @@ endif()
 
 add_library(axfold_openmp MODULE backend.c exact.c spread.c sum.c)
 if(flags STREQUAL "none")
-  message(STATUS "Axfold: no offload compiler, so the OpenMP backend runs on the host only")
+  axfold_lacking("no offload compiler (./dev offload), so the OpenMP backend runs on the host")
   set(flags $<$<C_COMPILER_ID:GNU>:-foffload=disable>)
 else()
   target_compile_definitions(axfold_openmp PRIVATE AXF_OFFLOADS)

@@ -20,7 +20,7 @@ static axfold_status open_queue(const axf_queue_setup *setup, axf_queue **opened
     const char *lack = "the OpenMP runtime found no device";
 #else
     int devices = 0;
-    const char *lack = "there was no offload compiler at build time";
+    const char *lack = "there was no offload compiler at build time (./dev offload installs one)";
 #endif
     int device = setup->device >= 0 ? setup->device : devices ? omp_get_default_device() : 0;
     bool on_device = device >= 0 && device < devices && runs_on_device(device);
@@ -40,6 +40,7 @@ static axfold_status open_queue(const axf_queue_setup *setup, axf_queue **opened
                  devices);
     } else {
         info->device = (axfold_device){AXFOLD_DEVICE_CPU, 0};
+        info->call_bytes = 256 << 20;
         snprintf(info->detail, sizeof info->detail, "target regions run on the host: %s", lack);
     }
     *opened = queue;

@@ -3,7 +3,7 @@
 #include "backends/openmp/queue.h"
 
 /* Items in one launch, which bounds the memory of their accumulators. */
-enum { ITEMS = 1 << 15 };
+enum { ITEMS = OMP_DEVICE_THREADS };
 
 typedef struct adding {
     axf_terms terms;
@@ -86,7 +86,7 @@ AXF_INLINE void settle_item(settling *job, int64_t item) {
 axfold_status omp_add_exactly(axf_queue *queue, const axf_terms *terms, const axf_picks *picks,
                               int64_t *words, axfold_error *error) {
     adding job = {.terms = *terms, .picks = *picks, .words = words};
-    omp_plan_spread(queue, terms, picks->count, ITEMS, &job.spread);
+    omp_plan_spread(queue, terms, picks->count, &job.spread);
     job.pitch = axf_min(job.spread.items, ITEMS);
     size_t bytes = (size_t)(job.pitch * axf_words(terms->type)) * sizeof *words;
     AXF_TRY(omp_reserve(queue, &queue->partials, bytes, error));

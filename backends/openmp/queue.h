@@ -28,6 +28,10 @@ struct axf_queue {
 #define OMP_LANES 32
 #endif
 
+/* With more, gcc's runtime no longer keeps their stacks from one launch to the next, and allocating
+ * those anew costs more than the extra threads gain. */
+#define OMP_DEVICE_THREADS (1 << 15)
+
 int omp_teams(const axf_queue *queue, int64_t items);
 int omp_team_size(const axf_queue *queue, int64_t items);
 
@@ -69,8 +73,7 @@ typedef struct omp_spread {
     int64_t items;
 } omp_spread;
 
-/* Aims at about `items` on a device. */
-void omp_plan_spread(const axf_queue *queue, const axf_terms *terms, int64_t columns, int64_t items,
+void omp_plan_spread(const axf_queue *queue, const axf_terms *terms, int64_t columns,
                      omp_spread *spread);
 
 /* Where one item stands in its terms. */
@@ -125,11 +128,5 @@ axfold_status omp_settle_exactly(axf_queue *queue, axf_type type, const axf_pick
                                  int64_t *words, const axf_result *result,
                                  const axf_indices *indices, int64_t *overflow,
                                  axfold_error *error);
-
-#include <stdlib.h>
-static inline int64_t TUNE(const char *name, int64_t value) {
-    const char *t = getenv(name);
-    return t ? atoll(t) : value;
-}
 
 #endif

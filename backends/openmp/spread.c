@@ -9,15 +9,13 @@ enum {
 };
 
 int omp_team_size(const axf_queue *queue, int64_t items) {
-    int64_t most = !queue->on_device ? queue->threads : OMP_LANES == 1 ? 256 : TUNE("O_TEAM", 8);
+    int64_t most = !queue->on_device ? queue->threads : 256 / OMP_LANES;
     return (int)axf_min(most, axf_pieces(items, OMP_LANES));
 }
 
 int omp_teams(const axf_queue *queue, int64_t items) {
     int64_t each = (int64_t)omp_team_size(queue, items) * OMP_LANES;
-    return queue->on_device
-               ? (int)axf_min(axf_pieces(items, each), TUNE("O_THREADS", 1024) * 32 / each)
-               : 1;
+    return queue->on_device ? (int)axf_min(axf_pieces(items, each), OMP_DEVICE_THREADS / each) : 1;
 }
 
 static void choose_interleave(const axf_terms *terms, omp_spread *spread) {
@@ -32,14 +30,14 @@ static void choose_interleave(const axf_terms *terms, omp_spread *spread) {
         return;
     }
     /* A short run that comes many times is taken whole. */
-    spread->interleave =
-        run <= axf_min(most, 1024) ? run : axf_clamp(most, 1, axf_min(run, TUNE("O_INTER", 32)));
+    spread->interleave = run <= axf_min(most, 1024) ? run : axf_clamp(most, 1, axf_min(run, 32));
 }
 
-void omp_plan_spread(const axf_queue *queue, const axf_terms *terms, int64_t columns, int64_t items,
+void omp_plan_spread(const axf_queue *queue, const axf_terms *terms, int64_t columns,
                      omp_spread *spread) {
     *spread = (omp_spread){.columns = columns, .across = columns, .interleave = 1};
-    /* On the host a thread runs its lanes one after another, so only tests gain from slots. */
+    /* A host thread runs its lanes one after another, so slots would read the memory many times.
+     * What fits the cache keeps them, which lets a machine without a device test them. */
     if (queue->on_device || terms->terms * columns < 1 << 16) {
         choose_interleave(terms, spread);
     }
@@ -57,7 +55,7 @@ void omp_plan_spread(const axf_queue *queue, const axf_terms *terms, int64_t col
     }
     spread->row_count = terms->terms / run * axf_pieces(run, spread->interleave);
 
-    int64_t wanted = queue->on_device ? items : (int64_t)queue->threads * OMP_LANES;
+    int64_t wanted = queue->on_device ? OMP_DEVICE_THREADS : (int64_t)queue->threads * OMP_LANES;
     int64_t splits = axf_max(1, wanted / (columns * spread->interleave));
     spread->span = axf_clamp(axf_pieces(spread->row_count, splits), WORTHWHILE, AXF_MAX_RUN);
     spread->parts = axf_pieces(spread->row_count, spread->span) * spread->interleave;

@@ -2,6 +2,8 @@
 #include "backends/common/lane.h"
 #include "backends/openmp/queue.h"
 
+enum { FEW_TERMS = 16, AT_ONCE = 8 };
+
 /* Where finished enclosures go. */
 typedef struct outlet {
     enum { KEEP_PART, MERGE, SETTLE } use;
@@ -107,6 +109,57 @@ AXF_INLINE void sum_item(summing *job, int64_t item) {
     emit(&job->out, cursor.column, cursor.part, e);
 }
 
+AXF_INLINE void add_few_terms(axf_type type, const axf_terms *terms, const int64_t *starts,
+                              axf_enclosure *sums) {
+    axf_lane lanes[AT_ONCE];
+#pragma GCC unroll 8
+    for (int o = 0; o < AT_ONCE; o++) {
+        lanes[o] = axf_empty_lane();
+    }
+    for (int64_t t = 0; t < terms->terms; t++) {
+        const void *data = axf_element(type, terms->data, axf_offset(&terms->reduced, t));
+#pragma GCC unroll 8
+        for (int o = 0; o < AT_ONCE; o++) {
+            axf_lane_add(type, &lanes[o], data, starts[o]);
+        }
+    }
+#pragma GCC unroll 8
+    for (int o = 0; o < AT_ONCE; o++) {
+        sums[o] = axf_lane_enclosure(type, &lanes[o]);
+    }
+}
+
+/* With few terms, an item takes several outputs to have several loads under way. */
+AXF_INLINE void short_item(summing *job, int64_t item) {
+    const axf_terms *terms = &job->terms;
+    int64_t outputs = terms->outputs;
+    int64_t first = item / 32 * 32 * AT_ONCE + item % 32;
+    int64_t starts[AT_ONCE];
+    axf_enclosure sums[AT_ONCE];
+#pragma GCC unroll 8
+    for (int64_t o = 0; o < AT_ONCE; o++) {
+        starts[o] = axf_offset(&terms->kept, axf_min(first + 32 * o, outputs - 1));
+    }
+    if (terms->type == AXF_F32) {
+        add_few_terms(AXF_F32, terms, starts, sums);
+    } else {
+        add_few_terms(AXF_F64, terms, starts, sums);
+    }
+    /* Read once, as the compiler cannot know that storing an output leaves the job as it is. */
+    bool quick = job->out.use == SETTLE && axf_is_plain_sum(&job->out.result, terms->type);
+    void *data = job->out.result.data;
+    int64_t stride = job->out.result.place.stride[0];
+    axf_type type = terms->type;
+#pragma GCC unroll 8
+    for (int64_t o = 0; o < AT_ONCE; o++) {
+        int64_t output = first + 32 * o;
+        if (output < outputs &&
+            !(quick && axf_store_if_exact(type, sums[o], data, output * stride))) {
+            emit(&job->out, output, 0, sums[o]);
+        }
+    }
+}
+
 AXF_INLINE void merge_item(merging *job, int64_t item) {
     int64_t outputs = job->out.result.outputs;
     int64_t output = item % outputs;
@@ -141,7 +194,12 @@ static void merge_parts(axf_queue *queue, double *parts, int64_t count, outlet *
 static axfold_status run_sum(axf_queue *queue, const axf_terms *terms, outlet *out,
                              axfold_error *error) {
     summing job = {.terms = *terms, .out = *out};
-    omp_plan_spread(queue, terms, terms->outputs, TUNE("O_ITEMS", 1 << 15), &job.spread);
+    if (terms->terms <= FEW_TERMS && terms->type >= AXF_F32 && !terms->skip_nan) {
+        OMP_EACH_ITEM(queue, axf_pieces(terms->outputs, 32L * AT_ONCE) * 32, short_item, job);
+        *out = job.out;
+        return AXFOLD_OK;
+    }
+    omp_plan_spread(queue, terms, terms->outputs, &job.spread);
     bool parted = job.spread.parts > 1;
     if (parted) {
         size_t bytes = (size_t)job.spread.items * sizeof(axf_enclosure);

@@ -24,7 +24,9 @@ def library(real: str) -> c.CDLL:
         return c.CDLL(built)
 
 
-def prepare(x: np.ndarray, axes: Sequence[int], out: np.ndarray, threads: int) -> Callable[[], None]:
+def prepare(
+    x: np.ndarray, axes: Sequence[int], out: np.ndarray, threads: int
+) -> Callable[[], None]:
     """For a row-major x and out."""
     plain = library("float" if x.itemsize == 4 else "double")
     runs = itertools.groupby(range(x.ndim), lambda axis: axis in axes)

@@ -82,7 +82,7 @@ class Options(c.Structure):
 class Call(c.Structure):
     _fields_ = (
         ("struct_size", c.c_uint32),
-        ("reserved", c.c_uint32),
+        ("flags", c.c_uint32),
         ("arguments", ValuePointer),
         ("backend", c.c_char_p),
         ("destination", ValuePointer),

@@ -25,7 +25,7 @@ axfold_context *context_with(setting which) {
         [ALWAYS_EXACT] = {.threads = 3, .always_exact = true},
         [SMALL_TILES] = {.threads = 3, .tile_bytes = 20000},
         [TINY_TILES] = {.threads = 2, .tile_bytes = 100},
-        [TIGHT_MEMORY] = {.threads = 2, .memory = 12000},
+        [TIGHT_MEMORY] = {.threads = 2, .tile_bytes = 8000, .memory = 12000},
         [EXACT_IN_TILES] = {.threads = 4, .tile_bytes = 3000, .always_exact = true},
     };
     if (!contexts[which]) {

@@ -12,7 +12,7 @@
 typedef struct example {
     const char *type;
     int count;
-    double terms[4];
+    double terms[5];
     double expected;
     bool mean;
     bool skip_nan;
@@ -23,7 +23,7 @@ static void check_examples(const example *examples, size_t count) {
     static const setting settings[] = {USUAL, ALWAYS_EXACT};
     for (size_t i = 0; i < count * COUNT_OF(settings); i++) {
         const example *e = &examples[i % count];
-        uint64_t buffer[4] = {0};
+        uint64_t buffer[COUNT_OF(e->terms)] = {0};
         trial t = {.input = {axfold_dtype_named(e->type), 1, {e->count}},
                    .axes = 1,
                    .mean = e->mean,
@@ -62,6 +62,13 @@ void sum_gives_the_reference_values(void **state) {
         {"float64", 2, {0x1p-1074, 0}, .expected = 0, .mean = true},
         {"float64", 2, {0x3p-1074, 0}, .expected = 0x2p-1074, .mean = true},
         {"float64", 3, {-0x1p-1074, 0, 0}, .expected = -0.0, .mean = true},
+        /* Only what is lost in adding the remainder of the division decides this one. */
+        {"float64",
+         5,
+         {-0x1.26de033656b70p-983, 0x1.a50f374eed240p-981, 0x1.3beccf580c5dfp-923,
+          -0x1.56d5eda055ddbp-979, 0},
+         .expected = 0x1.f97ae559ad631p-926,
+         .mean = true},
     };
     check_examples(examples, COUNT_OF(examples));
 }
@@ -175,6 +182,12 @@ void sum_takes_the_fallback_only_when_it_must(void **state) {
         t.data = CANCELLING;
         assert_int_equal(run_trial(&t).recomputed, 64);
     }
+    /* Enough small negative integers for the sum of their low halves to pass 2^53. */
+    trial t = {.input = {axfold_dtype_named("int64"), 1, {(1 << 22) + 1}, {0}, 0, 1},
+               .axes = 1,
+               .buffer = &(int64_t){-1},
+               .from = IN_BACKEND_MEMORY};
+    assert_int_equal(run_trial(&t).recomputed, 0);
 }
 
 void sum_ignores_the_hosts_floating_point_mode(void **state) {
@@ -249,6 +262,40 @@ void sum_feeds_the_next_step_where_it_ran(void **state) {
         axfold_release(mean);
     }
     axfold_release(columns);
+}
+
+/* count times a tie of the result's type, spread over several doubles, and nudged or not. */
+void mean_near_ties(void **state) {
+    (void)state;
+    enum { OUTPUTS = 3000, MOST = 7 };
+    static const char *const types[] = {"float16", "float32", "float64"};
+    static double terms[OUTPUTS][MOST];
+    random_state random = {6};
+    for (int i = 0; i < 3 * (MOST - 3); i++) {
+        int count = 4 + i / 3;
+        int bits = significand_bits(axfold_dtype_named(types[i % 3]));
+        for (int o = 0; o < OUTPUTS; o++) {
+            double digits = (double)(random_bits(&random) >> (64 - bits) | 1ULL << (bits - 1));
+            double product = digits * count;
+            double nudge =
+                ldexp((double)random_below(&random, 3) - 1, -(int)random_below(&random, 90));
+            double parts[] = {product, fma(digits, count, -product), 0.5 * count, nudge};
+            for (int k = 0; k < 4; k++) {
+                terms[o][(k + o) % 4] = ldexp(parts[k], -bits);
+            }
+        }
+        run_trial(&(trial){.input = {axfold_dtype_named("float64"),
+                                     2,
+                                     {OUTPUTS, count},
+                                     {MOST, 1},
+                                     0,
+                                     (int64_t)OUTPUTS * MOST},
+                           .axes = 2,
+                           .mean = true,
+                           .dtype = types[i % 3],
+                           .buffer = terms,
+                           .from = IN_BACKEND_MEMORY});
+    }
 }
 
 void sum_of_every_float16(void **state) {

@@ -34,7 +34,8 @@ void sum_of_ones_beyond_float32s_reach(void **state) {
     }
     int64_t strides[2][2] = {{2, 1}, {1, shape[0]}};
     for (int order = 0; order < 2; order++) {
-        axfold_value x = axfold_array(ones, axfold_dtype_named("float32"), 2, shape, strides[order]);
+        axfold_value x =
+            axfold_array(ones, axfold_dtype_named("float32"), 2, shape, strides[order]);
         axfold_value *sums = reduce(host()->sum, x, 0);
         assert_memory_equal(sums->array.data, ((float[]){16777218, 16777218}), 2 * sizeof(float));
         axfold_release(sums);
@@ -79,8 +80,8 @@ void sum_at_offsets_beyond_2_to_32(void **state) {
     skip_if_slow();
     int64_t shape[] = {65540, 65536};
     size_t bytes = (size_t)(shape[0] * shape[1]);
-    uint8_t *data =
-        mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    uint8_t *data = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     require(data != MAP_FAILED);
     (void)madvise(data, bytes, MADV_HUGEPAGE);
     data[7] = 1;

@@ -55,8 +55,9 @@ static void choose_shape(random_state *random, int rank, trial *t) {
     t->input.rank = rank;
     int64_t first = random_below(random, rank);
     for (int i = 0; i < rank; i++) {
-        int64_t extent = one_in(random, 2) ? ANY_OF(random, extents)
-                                           : 1 + random_below(random, one_in(random, 3) ? room : 40);
+        int64_t extent = one_in(random, 2)
+                             ? ANY_OF(random, extents)
+                             : 1 + random_below(random, one_in(random, 3) ? room : 40);
         extent = rank > 6 ? 1 + random_below(random, 3) : extent;
         extent = extent <= room ? extent : 1 + random_below(random, room);
         room /= extent;
@@ -128,6 +129,7 @@ void sum_of_each_kind_of_shape(void **state) {
         {1, {300007}, 1},            /* the same, with ragged ends */
         {2, {5, 60013}, 2},          /* long rows, each aligned differently */
         {2, {700, 400}, 2},          /* rows */
+        {2, {3000, 101}, 2},         /* rows with ragged ends */
         {2, {6000, 48}, 2},          /* shorter rows */
         {2, {20001, 3}, 2},          /* very short rows */
         {2, {3, 20001}, 1},          /* very short columns */

@@ -18,6 +18,7 @@
     X(sum_takes_the_fallback_only_when_it_must)                                                    \
     X(sum_ignores_the_hosts_floating_point_mode)                                                   \
     X(sum_feeds_the_next_step_where_it_ran)                                                        \
+    X(mean_near_ties)                                                                              \
     X(sum_of_every_float16)                                                                        \
     X(sum_of_random_layouts)                                                                       \
     X(sum_of_random_files)                                                                         \

@@ -203,8 +203,8 @@ static void write_input_file(bench *b) {
     int rank = flat ? 1 : input->rank;
     hsize_t dims[AXFOLD_MAX_RANK];
     hsize_t chunks[AXFOLD_MAX_RANK];
-    bool chunked = rank > 0 && input->length > 0 &&
-                   (t->from == IN_CHUNKS || (flat && one_in(&b->random, 2)));
+    bool chunked =
+        rank > 0 && input->length > 0 && (t->from == IN_CHUNKS || (flat && one_in(&b->random, 2)));
     for (int i = 0; i < rank; i++) {
         int64_t extent = flat ? b->outputs.count * b->terms.count
                               : input->shape[t->column_major ? rank - 1 - i : i];

@@ -70,8 +70,8 @@ static void make_tie(random_state *random, format f, int64_t count, uint64_t *te
                         one_in(random, 2) ? nudge : 0};
     bool hidden = one_in(random, 2);
     for (int64_t i = 0; i < count; i++) {
-        terms[i] = i < 3         ? first[i]
-                   : i % 2 == 0  ? negated(f.type, terms[i - 1])
+        terms[i] = i < 3            ? first[i]
+                   : i % 2 == 0     ? negated(f.type, terms[i - 1])
                    : i + 1 == count ? 0
                                     : compose(random, f, hidden ? f.top - 1 : exponent);
     }

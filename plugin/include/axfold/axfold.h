@@ -11,6 +11,7 @@
  *    that a call returns belongs to the caller until it calls that value's release.
  *  - A context serves one thread at a time; contexts are independent of each other. Callbacks run
  *    on the thread that made the call. A call's work is finished when it returns.
+ *  - A CUDA array must be ready on the call's stream; where a slot takes none, on the default one.
  *  - Text is UTF-8 and ends in a NUL. File names are the system's bytes.
  *  - A plugin never prints, exits, aborts, or installs a signal handler.
  */
@@ -138,8 +139,8 @@ struct axfold_value {
      *   identity        TEXT     changes whenever a dataset may have changed
      *   backend         TEXT     on a result: the backend that ran, or in a plan will run
      *   backend_reason  TEXT     why that one
-     *   host_bytes,     INTEGER  in a plan: the memory that the step will take at most, its
-     *   device_bytes             result included
+     *   host_bytes,     INTEGER  in a plan: the memory for the step's tiles and result; the exact
+     *   device_bytes             fallback may take more, within the budget
      *   skipped         INTEGER  on a result: the number of elements that were left out
      *   recomputed      INTEGER  on a result: the number of outputs that took the exact fallback
      *   spilled         BOOL     the array exceeds the budget and maps a scratch file */
@@ -207,7 +208,7 @@ typedef struct axfold_port {
 
 typedef struct axfold_call {
     uint32_t struct_size;
-    uint32_t reserved;
+    uint32_t flags;                /* none is defined; any but 0 is refused */
     const axfold_value *arguments; /* a record of inputs and parameters */
     const char *backend;           /* overrides the context's, unless NULL */
     /* The host's own buffer for the result, or NULL: an ARRAY with the planned type and shape and

@@ -1,0 +1,102 @@
+/* The file services extension. */
+#include "support/check.h"
+#include "support/fixtures.h"
+#include "support/host.h"
+
+static const int32_t numbers[] = {0, 1, 2, 3, 4, 5};
+
+static void datasets_are_described_listed_and_read(void **state) {
+    (void)state;
+    write_dataset("in.h5", "/g/a", H5T_STD_I32LE, 2, (hsize_t[]){3, 2}, (hsize_t[]){3, 1}, numbers);
+    write_text_attribute("in.h5", "/g/a", "storage_order", "column_major");
+    write_dataset("in.h5", "/text", H5T_C_S1, 0, NULL, NULL, "");
+    axfold_context *context = new_context((axfold_options){0});
+    const axfold_files *files = host()->files;
+
+    axfold_value location = axfold_file("in.h5", "/g/a");
+    axfold_value *value = NULL;
+    assert_succeeds(files->describe(context, &location, &value, &last_error));
+    assert_null(value->array.data);
+    assert_memory_equal(value->array.shape, ((int64_t[]){2, 3}), 2 * sizeof(int64_t));
+    assert_int_equal(axfold_member(value->meta, "chunks")->items[1]->integer, 3);
+    axfold_release(value);
+
+    assert_succeeds(files->read(context, &location, &value, &last_error));
+    assert_memory_equal(value->array.strides, ((int64_t[]){1, 2}), 2 * sizeof(int64_t));
+    assert_memory_equal(value->array.data, numbers, sizeof numbers);
+    axfold_release(value);
+
+    location.dataset = "/";
+    assert_succeeds(files->list(context, &location, &value, &last_error));
+    assert_int_equal(value->count, 2);
+    assert_int_equal(axfold_member(value, "/g/a")->kind, AXFOLD_ARRAY);
+    assert_int_equal(axfold_member(value, "/text")->kind, AXFOLD_TEXT);
+    axfold_release(value);
+    host()->plugin->destroy_context(context);
+}
+
+static void a_record_becomes_a_group_at_commit(void **state) {
+    (void)state;
+    axfold_dtype type = axfold_dtype_named("int32");
+    record members = {0};
+    put(&members, "all", axfold_array((void *)numbers, type, 1, (int64_t[]){6}, NULL));
+    put(&members, "backwards",
+        axfold_array((void *)&numbers[5], type, 1, (int64_t[]){3}, (int64_t[]){-2}));
+    record recipe = {0};
+    put(&recipe, "step", axfold_text("a step"));
+    axfold_value location = axfold_file("out.h5", "/result");
+    axfold_context *context = new_context((axfold_options){0});
+    const axfold_files *files = host()->files;
+
+    /* Discarded, committed, and then found up to date. */
+    for (int round = 0; round < 3; round++) {
+        axfold_outputs *outputs = NULL;
+        int32_t up_to_date = -1;
+        assert_succeeds(files->begin(context, 0, &outputs, &last_error));
+        assert_succeeds(files->claim(outputs, &location, &members.value, &recipe.value, &up_to_date,
+                                     &last_error));
+        assert_int_equal(up_to_date, round == 2);
+        assert_succeeds(
+            files->write(outputs, &location, &members.value, &recipe.value, &last_error));
+        if (round == 1) {
+            assert_succeeds(files->commit(outputs, &last_error));
+        } else {
+            files->discard(outputs);
+        }
+        assert_int_equal(count_entries("."), round > 0);
+    }
+    int32_t read[3];
+    read_dataset("out.h5", "/result/backwards", H5T_NATIVE_INT32, 3, read);
+    assert_memory_equal(read, ((int32_t[]){5, 3, 1}), sizeof read);
+    assert_string_equal(read_text_attribute("out.h5", "/result", "axfold_version"), AXFOLD_VERSION);
+    host()->plugin->destroy_context(context);
+}
+
+static void wrong_output_options_are_named(void **state) {
+    (void)state;
+    axfold_context *context = new_context((axfold_options){0});
+    axfold_outputs *outputs = NULL;
+    assert_succeeds(host()->files->begin(context, 0, &outputs, &last_error));
+    axfold_value x = axfold_array(NULL, axfold_dtype_named("int32"), 1, (int64_t[]){6}, NULL);
+    const char *const names[] = {"compression", "level"};
+    const char *const blamed[] = {"output.compression", "output.level"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        record options = {0};
+        axfold_value location = axfold_file("out.h5", "/x");
+        location.options = put(&options, names[i], axfold_text("tight"));
+        assert_int_equal(host()->files->claim(outputs, &location, &x, NULL, NULL, &last_error),
+                         AXFOLD_INVALID);
+        assert_string_equal(last_error.argument, blamed[i]);
+    }
+    host()->files->discard(outputs);
+    host()->plugin->destroy_context(context);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        scratch_test(datasets_are_described_listed_and_read),
+        scratch_test(a_record_becomes_a_group_at_commit),
+        scratch_test(wrong_output_options_are_named),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
