@@ -10,7 +10,7 @@ target_link_libraries(axfold_cpu PUBLIC axfold_backend_header Threads::Threads m
 function(axfold_cpu_path path)
   add_library(axfold_cpu_${path} OBJECT cpu/lanes.c cpu/totals.c)
   target_link_libraries(axfold_cpu_${path} PRIVATE axfold_backend_header)
-  target_compile_definitions(axfold_cpu_${path} PRIVATE  CPU_PATH_${path})
+  target_compile_definitions(axfold_cpu_${path} PRIVATE CPU_PATH_${path})
   target_compile_options(axfold_cpu_${path} PRIVATE -fno-trapping-math -fno-math-errno ${ARGN})
   target_sources(axfold_cpu PRIVATE $<TARGET_OBJECTS:axfold_cpu_${path}>)
 endfunction()

@@ -52,7 +52,7 @@ struct axfold_context {
     } progress;
 };
 
-axfold_status axf_create_context(const axfold_options *options, axfold_context **context,
+axfold_status axf_create_context(const axfold_options *options, axfold_context **created,
                                  axfold_error *error);
 void axf_destroy_context(axfold_context *context);
 void axf_leave_ledger(axf_ledger *ledger);

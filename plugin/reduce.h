@@ -19,9 +19,8 @@ typedef struct axf_reduced {
 } axf_reduced;
 
 void axf_plan_reduction(const axfold_context *context, const axf_engine *engine,
-                        const axf_reduction *reduction, axf_tiles *tiles);
-axfold_status axf_reduce(axfold_context *context, axf_engine *engine,
-                         const axf_reduction *reduction, const axf_tiles *tiles,
-                         axf_reduced *outcome, axfold_error *error);
+                        const axf_reduction *what, axf_tiles *tiles);
+axfold_status axf_reduce(axfold_context *context, axf_engine *engine, const axf_reduction *what,
+                         const axf_tiles *tiles, axf_reduced *outcome, axfold_error *error);
 
 #endif

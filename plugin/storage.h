@@ -21,7 +21,7 @@ typedef struct axf_storage {
 /* The first place that has room in its budget: the device, the host, a scratch file. */
 axf_place axf_choose_place(const axfold_context *context, axfold_device device, size_t bytes);
 axfold_status axf_new_storage(axfold_context *context, const axf_engine *engine, axf_place place,
-                              size_t bytes, axf_storage **storage, axfold_error *error);
+                              size_t bytes, axf_storage **created, axfold_error *error);
 void axf_free_storage(axf_storage *storage);
 
 /* The bytes that a call on this device may spend on tiles. */

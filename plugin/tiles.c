@@ -66,7 +66,7 @@ static void measure(const planning *plan) {
 static bool grow(const planning *plan, int axis, int64_t factor) {
     axf_tiles *tiles = plan->tiles;
     int64_t whole = extent_of(tiles, axis);
-    int64_t grain = plan->grain[axis];
+    int64_t grain = axf_max(plan->grain[axis], 1);
     int64_t all = axf_pieces(whole, grain);
     int64_t least = axf_pieces(tiles->extent[axis], grain);
     int64_t most = factor > all / least ? all : least * axf_max(factor, 1);

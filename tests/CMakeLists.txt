@@ -24,3 +24,10 @@ add_subdirectory(io)
 add_subdirectory(plugin)
 add_subdirectory(conformance)
 add_subdirectory(command)
+
+# The benchmark compiles its peer itself, for the machine at hand. This puts it under the warnings.
+find_package(OpenMP QUIET COMPONENTS C)
+if(OpenMP_C_FOUND)
+  add_library(bench_plain OBJECT bench/plain.c)
+  target_link_libraries(bench_plain PRIVATE OpenMP::OpenMP_C)
+endif()

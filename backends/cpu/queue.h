@@ -49,8 +49,8 @@ typedef struct cpu_outlet {
 
 axfold_status cpu_open_outlet(axf_queue *queue, const axf_result *result, cpu_outlet *outlet,
                               axfold_error *error);
-/* The address of outputs first to first + count if they are consecutive there, or else NULL. */
-void *cpu_outlet_span(const cpu_outlet *outlet, int64_t first, int64_t count);
+/* Whether vector code may store these outputs one after another, from *out on. */
+bool cpu_outlet_span(const cpu_outlet *outlet, int64_t first, int64_t count, void **out);
 void cpu_emit(cpu_outlet *outlet, const double *enclosures, int64_t length, int64_t first,
               int64_t count, bool count_skipped);
 void cpu_close_outlet(const cpu_outlet *outlet, axf_doubts *doubts);

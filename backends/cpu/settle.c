@@ -23,15 +23,13 @@ void cpu_close_outlet(const cpu_outlet *outlet, axf_doubts *doubts) {
     doubts->skipped = outlet->skipped;
 }
 
-void *cpu_outlet_span(const cpu_outlet *outlet, int64_t first, int64_t count) {
+bool cpu_outlet_span(const cpu_outlet *outlet, int64_t first, int64_t count, void **out) {
     const axf_result *result = outlet->result;
     const axf_dims *place = &result->place;
-    if (!outlet->trusted || (result->type != AXF_F32 && axf_size(result->type) != 8) ||
-        place->stride[0] != 1 ||
-        (place->rank > 1 && first % place->extent[0] + count > place->extent[0])) {
-        return NULL;
-    }
-    return (char *)result->data + axf_offset(place, first) * axf_size(result->type);
+    *out = (char *)result->data + axf_offset(place, first) * axf_size(result->type);
+    return outlet->trusted && (result->type == AXF_F32 || axf_size(result->type) == 8) &&
+           place->stride[0] == 1 &&
+           (place->rank == 1 || first % place->extent[0] + count <= place->extent[0]);
 }
 
 static void emit_singly(cpu_outlet *outlet, const double *enclosures, int64_t length, int64_t first,
@@ -56,8 +54,9 @@ void cpu_emit(cpu_outlet *outlet, const double *enclosures, int64_t length, int6
               int64_t count, bool count_skipped) {
     for (int64_t at = 0; at < count; at += SPAN) {
         int64_t span = axf_min(SPAN, count - at);
-        void *out = cpu_outlet_span(outlet, first + at, span);
-        if (!out || !outlet->simd->round(enclosures + at, length, span, outlet->result, out)) {
+        void *out;
+        if (!cpu_outlet_span(outlet, first + at, span, &out) ||
+            !outlet->simd->round(enclosures + at, length, span, outlet->result, out)) {
             emit_singly(outlet, enclosures + at, length, first + at, span);
         }
     }

@@ -130,13 +130,14 @@ static bool summed_at_once(const summing *job, const strip *s) {
         job->outlet->result->type != terms->type) {
         return false;
     }
-    void *out = cpu_outlet_span(job->outlet, s->first, s->outputs);
+    void *out;
     cpu_block block = {.data = s->data,
                        .width = s->outputs,
                        .lane_stride = walk->lane_stride,
                        .rows = terms->terms,
                        .row_stride = walk->rows.stride[0]};
-    return out && simd->sum_few(terms->type, &block, out);
+    return cpu_outlet_span(job->outlet, s->first, s->outputs, &out) &&
+           simd->sum_few(terms->type, &block, out);
 }
 
 static void sum_strip(summing *job, cpu_scratch *scratch, const strip *s, int64_t begin,

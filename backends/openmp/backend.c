@@ -125,14 +125,14 @@ AXF_INLINE void copy_item(const axf_copy *job, int64_t item) {
 static axfold_status clear(axf_queue *queue, void *memory, size_t bytes, axfold_error *error) {
     (void)error;
     clearing job = {memory};
-    OMP_EACH_ITEM(queue, (int64_t)(bytes / sizeof *job.words), clear_item, job);
+    OMP_EACH_ITEM(queue, (int64_t)(bytes / sizeof *job.words), clear_item);
     return AXFOLD_OK;
 }
 
 static axfold_status copy_elements(axf_queue *queue, const axf_copy *copy, axfold_error *error) {
     (void)error;
     axf_copy job = *copy;
-    OMP_EACH_ITEM(queue, job.count, copy_item, job);
+    OMP_EACH_ITEM(queue, job.count, copy_item);
     return AXFOLD_OK;
 }
 

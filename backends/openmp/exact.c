@@ -92,7 +92,7 @@ axfold_status omp_add_exactly(axf_queue *queue, const axf_terms *terms, const ax
     AXF_TRY(omp_reserve(queue, &queue->partials, bytes, error));
     job.scratch = queue->partials.data;
     for (; job.first < job.spread.items; job.first += ITEMS) {
-        OMP_EACH_ITEM(queue, axf_min(ITEMS, job.spread.items - job.first), add_item, job);
+        OMP_EACH_ITEM(queue, axf_min(ITEMS, job.spread.items - job.first), add_item);
     }
     return AXFOLD_OK;
 }
@@ -103,7 +103,7 @@ axfold_status omp_settle_exactly(axf_queue *queue, axf_type type, const axf_pick
                                  axfold_error *error) {
     (void)error;
     settling job = {type, *picks, words, *result, *indices, AXF_NO_OVERFLOW};
-    OMP_EACH_ITEM(queue, picks->count, settle_item, job);
+    OMP_EACH_ITEM(queue, picks->count, settle_item);
     *overflow = job.overflow;
     return AXFOLD_OK;
 }

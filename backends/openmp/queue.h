@@ -37,8 +37,9 @@ int omp_team_size(const axf_queue *queue, int64_t items);
 
 #define OMP_PRAGMA(text) _Pragma(#text)
 
-/* Runs function(&job, item) for each item, and brings job.tally back. */
-#define OMP_EACH_ITEM(queue, items, function, job)                                                 \
+/* Runs function(&job, item) for each item. job is a variable of the caller, which goes to the
+ * device and comes back. */
+#define OMP_EACH_ITEM(queue, items, function)                                                      \
     do {                                                                                           \
         int64_t count_ = (items);                                                                  \
         int teams_ = omp_teams(queue, count_);                                                     \
@@ -50,7 +51,7 @@ int omp_team_size(const axf_queue *queue, int64_t items);
             OMP_PRAGMA(omp simd)                                                                   \
             for (int lane_ = 0; lane_ < OMP_LANES; lane_++) {                                      \
                 if (first_ + lane_ < count_) {                                                     \
-                    function(&(job), first_ + lane_);                                              \
+                    function(&job, first_ + lane_);                                                \
                 }                                                                                  \
             }                                                                                      \
         }                                                                                          \

@@ -176,7 +176,7 @@ AXF_INLINE void merge_item(merging *job, int64_t item) {
 static void run_merge(axf_queue *queue, const double *parts, int64_t count, int64_t groups,
                       outlet *out) {
     merging job = {parts, count, groups, *out};
-    OMP_EACH_ITEM(queue, groups * out->result.outputs, merge_item, job);
+    OMP_EACH_ITEM(queue, groups * out->result.outputs, merge_item);
     *out = job.out;
 }
 
@@ -195,7 +195,7 @@ static axfold_status run_sum(axf_queue *queue, const axf_terms *terms, outlet *o
                              axfold_error *error) {
     summing job = {.terms = *terms, .out = *out};
     if (terms->terms <= FEW_TERMS && terms->type >= AXF_F32 && !terms->skip_nan) {
-        OMP_EACH_ITEM(queue, axf_pieces(terms->outputs, 32L * AT_ONCE) * 32, short_item, job);
+        OMP_EACH_ITEM(queue, axf_pieces(terms->outputs, 32L * AT_ONCE) * 32, short_item);
         *out = job.out;
         return AXFOLD_OK;
     }
@@ -207,7 +207,7 @@ static axfold_status run_sum(axf_queue *queue, const axf_terms *terms, outlet *o
         job.out.use = KEEP_PART;
         job.out.enclosures = queue->partials.data;
     }
-    OMP_EACH_ITEM(queue, job.spread.items, sum_item, job);
+    OMP_EACH_ITEM(queue, job.spread.items, sum_item);
     if (parted) {
         merge_parts(queue, job.out.enclosures, job.spread.parts, out);
     } else {

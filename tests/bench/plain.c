@@ -69,18 +69,18 @@ static void add_columns(const REAL *restrict x, int64_t rows, int64_t columns, i
 }
 
 /* With three terms each, outputs are written once and never read. */
-void plain_triples(const REAL *restrict x, int64_t outputs, int along_rows, REAL *restrict out,
-                   int threads) {
-    if (along_rows) {
+void plain_row_triples(const REAL *restrict x, int64_t outputs, REAL *restrict out, int threads) {
 #pragma omp parallel for simd num_threads(threads)
-        for (int64_t i = 0; i < outputs; i++) {
-            out[i] = x[3 * i] + x[3 * i + 1] + x[3 * i + 2];
-        }
-    } else {
+    for (int64_t i = 0; i < outputs; i++) {
+        out[i] = x[3 * i] + x[3 * i + 1] + x[3 * i + 2];
+    }
+}
+
+void plain_column_triples(const REAL *restrict x, int64_t outputs, REAL *restrict out,
+                          int threads) {
 #pragma omp parallel for simd num_threads(threads)
-        for (int64_t i = 0; i < outputs; i++) {
-            out[i] = x[i] + x[outputs + i] + x[2 * outputs + i];
-        }
+    for (int64_t i = 0; i < outputs; i++) {
+        out[i] = x[i] + x[outputs + i] + x[2 * outputs + i];
     }
 }
 

@@ -37,8 +37,8 @@ def prepare(
         return array.ctypes.data_as(c.c_void_p)
 
     if x.size == 3 * out.size:
-        triples = (address(x), c.c_int64(out.size), along_rows, address(out), threads)
-        return lambda: plain.plain_triples(*triples)
+        triples = plain.plain_row_triples if along_rows else plain.plain_column_triples
+        return functools.partial(triples, address(x), c.c_int64(out.size), address(out), threads)
 
     kept = [1 if reduced else extent for reduced, extent in outer]
     starts = np.arange(math.prod(kept)).reshape(kept) * (rows if along_rows else columns)

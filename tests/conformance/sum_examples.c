@@ -24,7 +24,7 @@ static void check_examples(const example *examples, size_t count) {
     for (size_t i = 0; i < count * COUNT_OF(settings); i++) {
         const example *e = &examples[i % count];
         uint64_t buffer[COUNT_OF(e->terms)] = {0};
-        trial t = {.input = {axfold_dtype_named(e->type), 1, {e->count}},
+        trial t = {.input = {axfold_dtype_named(e->type), 1, .shape = {e->count}},
                    .axes = 1,
                    .mean = e->mean,
                    .skip_nan = e->skip_nan,
@@ -109,7 +109,7 @@ void sum_follows_the_storage_order(void **state) {
     }
     static const float expected[2][2] = {{66, 210}, {132, 144}};
     for (int i = 0; i < 2 * (IN_FLAT_FILE + 1); i++) {
-        trial t = {.input = {axfold_dtype_named("float32"), 3, {2, 3, 4}},
+        trial t = {.input = {axfold_dtype_named("float32"), 3, .shape = {2, 3, 4}},
                    .axes = 6,
                    .buffer = buffer,
                    .from = (source)(i / 2),
@@ -159,7 +159,7 @@ void sum_reports_the_lowest_overflow(void **state) {
     static int64_t buffer[2][9][8];
     buffer[0][1][5] = buffer[1][1][5] = buffer[0][7][2] = buffer[1][7][2] = INT64_MAX;
     for (int which = 0; which < SETTINGS; which++) {
-        trial t = {.input = {axfold_dtype_named("int64"), 3, {8, 9, 2}},
+        trial t = {.input = {axfold_dtype_named("int64"), 3, .shape = {8, 9, 2}},
                    .axes = 4,
                    .buffer = buffer,
                    .run_with = (setting)which};
@@ -172,9 +172,10 @@ void sum_reports_the_lowest_overflow(void **state) {
 void sum_takes_the_fallback_only_when_it_must(void **state) {
     (void)state;
     for (int i = 0; i < 8; i++) {
-        trial t = {.input = {axfold_dtype_named(i & 1 ? "float64" : "float32"), 2, {500, 64}},
-                   .axes = 1,
-                   .run_with = i & 2 ? SMALL_TILES : USUAL};
+        trial t = {
+            .input = {axfold_dtype_named(i & 1 ? "float64" : "float32"), 2, .shape = {500, 64}},
+            .axes = 1,
+            .run_with = i & 2 ? SMALL_TILES : USUAL};
         lay_out_densely(&t.input, i & 4, 0);
         assert_int_equal(run_trial(&t).recomputed, 0);
         t.data = MOSTLY_NAN;

@@ -171,7 +171,7 @@ void sum_of_long_hard_columns_and_rows(void **state) {
     static const char *const types[] = {"float32", "float64", "int64"};
     static const flavour flavours[] = {CANCELLING, HUGE_TERMS};
     for (size_t i = 0; i < COUNT_OF(types) * COUNT_OF(flavours) * 2; i++) {
-        trial t = {.input = {axfold_dtype_named(types[i / 4]), 2, {40001, 5}},
+        trial t = {.input = {axfold_dtype_named(types[i / 4]), 2, .shape = {40001, 5}},
                    .axes = 1,
                    .mean = true,
                    .seed = i,

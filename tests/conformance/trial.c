@@ -60,6 +60,7 @@ typedef struct offsets {
 } offsets;
 
 static offsets offsets_along(const view *v, uint64_t axes) {
+    require(v->rank >= 0 && v->rank <= AXFOLD_MAX_RANK);
     offsets all = {1, NULL};
     for (int i = 0; i < v->rank; i++) {
         all.count *= axes >> i & 1 ? v->shape[i] : 1;

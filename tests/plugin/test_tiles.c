@@ -56,7 +56,7 @@ static void tiles_are_whole_chunks_within_the_budget(void **state) {
             axf_tile_box(&tiles, tile / tiles.steps, tile % tiles.steps, &box);
             covered += axf_product(3, box.count);
             for (int axis = 0; axis < 3; axis++) {
-                hsize_t end = (hsize_t)(box.start[axis] + box.count[axis]);
+                hsize_t end = (hsize_t)box.start[axis] + (hsize_t)box.count[axis];
                 hsize_t chunk = e->chunks[axis] ? e->chunks[axis] : 1;
                 assert_true(end == e->shape[axis] || (end < e->shape[axis] && end % chunk == 0));
             }
