@@ -10,27 +10,25 @@
 #include "backends/common/rounding.h"
 
 /* Knuth's two-sum: adds x to sum, and sets error to exactly what the rounding lost. A macro, so
- * that T can be a double or a SIMD vector, and SUB whichever instruction subtracts fastest. */
-#define AXF_TWO_SUM(T, SUB, sum, x, error)                                                         \
+ * that T can be a double or a SIMD vector. */
+#define AXF_TWO_SUM(T, sum, x, error)                                                              \
     do {                                                                                           \
         T before_ = (sum);                                                                         \
         T term_ = (x);                                                                             \
         (sum) = before_ + term_;                                                                   \
         T taken_ = (sum)-before_;                                                                  \
-        (error) = SUB(before_, SUB(sum, taken_)) + SUB(term_, taken_);                             \
+        (error) = (before_ - ((sum)-taken_)) + (term_ - taken_);                                   \
     } while (0)
 
 /* Adds x to sum + rest, and to slack the magnitude of what neither could hold. */
-#define AXF_CASCADE(T, SUB, ABS, sum, rest, slack, x)                                              \
+#define AXF_CASCADE(T, ABS, sum, rest, slack, x)                                                   \
     do {                                                                                           \
         T first_;                                                                                  \
         T second_;                                                                                 \
-        AXF_TWO_SUM(T, SUB, sum, x, first_);                                                       \
-        AXF_TWO_SUM(T, SUB, rest, first_, second_);                                                \
+        AXF_TWO_SUM(T, sum, x, first_);                                                            \
+        AXF_TWO_SUM(T, rest, first_, second_);                                                     \
         (slack) += ABS(second_);                                                                   \
     } while (0)
-
-#define AXF_MINUS(a, b) ((a) - (b))
 
 /* A sum of doubles scaled by this cannot overflow, so it is NaN or infinite just when the true sum
  * is. That tells an infinite term from a passing overflow. */
@@ -80,16 +78,16 @@ AXF_INLINE axf_enclosure axf_enclose_cascade(axf_enclosure cascade, double probe
  * outgrow a double. */
 AXF_INLINE axf_enclosure axf_enclose_halves(double high, double low) {
     axf_enclosure e = {high * 0x1p32, 0.0, 0.0, 0.0};
-    AXF_TWO_SUM(double, AXF_MINUS, e.sum, low, e.rest);
+    AXF_TWO_SUM(double, e.sum, low, e.rest);
     return e;
 }
 
 AXF_INLINE axf_enclosure axf_merge(axf_enclosure a, axf_enclosure b) {
     bool ordinary = axf_finite(a.sum) && axf_finite(b.sum);
     double lost;
-    AXF_TWO_SUM(double, AXF_MINUS, a.rest, b.rest, lost);
+    AXF_TWO_SUM(double, a.rest, b.rest, lost);
     a.slack += b.slack + fabs(lost);
-    AXF_CASCADE(double, AXF_MINUS, fabs, a.sum, a.rest, a.slack, b.sum);
+    AXF_CASCADE(double, fabs, a.sum, a.rest, a.slack, b.sum);
     a.sum = ordinary && !axf_finite(a.sum) ? 0.0 : a.sum;
     a.skipped += b.skipped;
     return a;
@@ -101,7 +99,7 @@ AXF_INLINE axf_enclosure axf_divide(axf_enclosure e, double count) {
     double quotient = e.sum / count;
     double remainder = fma(-quotient, count, e.sum);
     double lost;
-    AXF_TWO_SUM(double, AXF_MINUS, remainder, e.rest, lost);
+    AXF_TWO_SUM(double, remainder, e.rest, lost);
     e.sum = quotient;
     e.rest = remainder / count;
     double left = 2.0 * e.slack + fabs(lost) + fabs(fma(-e.rest, count, remainder));
@@ -121,7 +119,7 @@ AXF_INLINE axf_ends axf_ends_of(axf_enclosure e, axf_type type, bool mean, doubl
     bool ordinary = axf_finite(e.sum) && (!mean || count != 0.0);
     double special_value = axf_finite(e.sum) ? (double)NAN : e.sum;
 
-    AXF_TWO_SUM(double, AXF_MINUS, e.sum, e.rest, e.rest);
+    AXF_TWO_SUM(double, e.sum, e.rest, e.rest);
     if (mean) {
         e = axf_divide(e, count);
     }
@@ -147,7 +145,7 @@ AXF_INLINE axf_ends axf_ends_of(axf_enclosure e, axf_type type, bool mean, doubl
 
 /* A total that does not fit is left in doubt, for the exact path to report. */
 AXF_INLINE bool axf_certify_integer(axf_enclosure e, axf_type type, uint64_t *bits) {
-    AXF_TWO_SUM(double, AXF_MINUS, e.sum, e.rest, e.rest);
+    AXF_TWO_SUM(double, e.sum, e.rest, e.rest);
     if (e.slack != 0.0 || e.sum <= -0x1p63 || e.sum >= 0x1p64) {
         return false;
     }

@@ -145,7 +145,7 @@ AXF_INLINE uint64_t axf_fixed_quotient(axf_type from, const int64_t *magnitude, 
 }
 
 /* Stores the correctly rounded output, using up the accumulator. Returns false if an integer total
- * does not fit the result's type. */
+ * does not fit the result's type; it is then stored wrapped. */
 AXF_INLINE bool axf_fixed_settle(axf_type from, int64_t *words, const axf_result *result,
                                  int64_t output) {
     axf_type type = result->type;
@@ -153,12 +153,11 @@ AXF_INLINE bool axf_fixed_settle(axf_type from, int64_t *words, const axf_result
     int64_t divisor = result->mean ? result->terms - counts[AXF_SKIPPED] : 1;
     bool negative = axf_fixed_magnitude(axf_limbs(from), words);
     uint64_t bits;
+    bool fits = true;
     if (!axf_is_float(type)) {
         bits = (uint64_t)words[1] << 32 | (uint64_t)words[0];
-        if (words[2] || words[3] || (negative && !axf_is_signed(type)) ||
-            bits - negative > axf_largest(type)) {
-            return false;
-        }
+        fits = !words[2] && !words[3] && (!negative || axf_is_signed(type)) &&
+               bits - negative <= axf_largest(type);
         bits = negative ? 0 - bits : bits;
     } else if (divisor == 0 || (counts[AXF_PLUS_INFINITY] && counts[AXF_MINUS_INFINITY])) {
         bits = axf_nan_bits(type);
@@ -168,7 +167,7 @@ AXF_INLINE bool axf_fixed_settle(axf_type from, int64_t *words, const axf_result
         bits = axf_fixed_quotient(from, words, negative, (uint64_t)divisor, type);
     }
     axf_store_bits(axf_size(type), result->data, axf_offset(&result->place, output), bits);
-    return true;
+    return fits;
 }
 
 /* The numbering that users know: output o has the logical index first + axf_offset(dims, o). */

@@ -22,7 +22,7 @@ AXF_INLINE axf_lane axf_empty_lane(void) {
 
 AXF_INLINE void axf_lane_add_float(axf_type type, axf_lane *lane, double x) {
     if (type == AXF_F64) {
-        AXF_CASCADE(double, AXF_MINUS, fabs, lane->sum, lane->rest, lane->slack, x);
+        AXF_CASCADE(double, fabs, lane->sum, lane->rest, lane->slack, x);
         lane->probe = fma(x, AXF_PROBE_SCALE, lane->probe);
         return;
     }
@@ -32,7 +32,7 @@ AXF_INLINE void axf_lane_add_float(axf_type type, axf_lane *lane, double x) {
 #else
     /* A double holds narrower terms almost always exactly, so one stage of the cascade will do. */
     double lost;
-    AXF_TWO_SUM(double, AXF_MINUS, lane->sum, x, lost);
+    AXF_TWO_SUM(double, lane->sum, x, lost);
     lane->slack += fabs(lost);
 #endif
 }

@@ -37,11 +37,11 @@ AXF_INLINE reals add_integers(reals a, integers b) {
 AXF_INLINE void add_vector(axf_type type, running *r, reals x) {
     reals *f = r->field;
     if (type == AXF_F64) {
-        AXF_CASCADE(reals, subtract, magnitude, f[SUM], f[REST], f[SLACK], x);
+        AXF_CASCADE(reals, magnitude, f[SUM], f[REST], f[SLACK], x);
         f[PROBE] = multiply_add(x, broadcast(AXF_PROBE_SCALE), f[PROBE]);
     } else if (axf_is_float(type)) {
         f[SUM] += x;
-        f[REST] = subtract(f[REST], x);
+        f[REST] -= x;
     } else if (axf_size(type) == 8) {
         integers high = type == AXF_U64 ? (integers)((naturals)x >> 32) : (integers)x >> 32;
         f[SUM] = add_integers(f[SUM], (integers)x & 0xffffffff);

@@ -102,9 +102,9 @@ AXF_INLINE bool sum_few_as(axf_type type, access how, int64_t rows, cpu_block bl
                 sum += x;
 
             } else if (type == AXF_F64) {
-                AXF_CASCADE(reals, subtract, magnitude, sum, rest, lost, x);
+                AXF_CASCADE(reals, magnitude, sum, rest, lost, x);
             } else {
-                AXF_TWO_SUM(reals, subtract, sum, x, error);
+                AXF_TWO_SUM(reals, sum, x, error);
                 lost += magnitude(error);
             }
         }

@@ -76,15 +76,6 @@ AXF_INLINE reals multiply_add(reals a, reals b, reals c) {
 #endif
 }
 
-/* a - b, on the multipliers where that keeps twice as many of the CPU's units busy. */
-AXF_INLINE reals subtract(reals a, reals b) {
-#ifdef CPU_PATH_avx2
-    return _mm256_fnmadd_pd(b, broadcast(1.0), a);
-#else
-    return a - b;
-#endif
-}
-
 /* The first `count` lanes from strided elements, the others zero. Integers keep their bits. */
 AXF_INLINE reals gather(axf_type type, const void *data, int64_t stride, int count) {
     reals x = {0};

@@ -313,9 +313,9 @@ tiling choose_tiling(const axf_queue *queue, const axf_terms &terms, int across,
     tiling t = {};
     t.columns = terms.outputs / across;
     t.length = terms.terms / along;
+    int64_t batch = batch_size(across * along * axf_size(terms.type));
 
     if (axf_runs_along_terms(&terms)) {
-        int64_t batch = batch_size(along * axf_size(terms.type));
         int64_t each = t.length < 32 * batch ? batch : WORTHWHILE;
         t.x = 1;
         t.y = power_of_two_below(axf_min(t.length / each, MAX_THREADS));
@@ -330,8 +330,8 @@ tiling choose_tiling(const axf_queue *queue, const axf_terms &terms, int across,
         t.x = (int)(width <= 32 ? width : 32);
         int64_t busy = 2 * WAVES * queue->processors * RESIDENT_THREADS;
         int64_t wanted = axf_min(t.length / WORTHWHILE, axf_pieces(busy, t.columns));
-        t.y =
-            (int)axf_clamp(axf_max(wanted, axf_min(t.length / 4, 32 / t.x)), 1, MAX_THREADS / t.x);
+        int fills_warp = power_of_two_below(axf_min(t.length / batch, 32 / t.x));
+        t.y = (int)axf_clamp(wanted, fills_warp, MAX_THREADS / t.x);
         // Steps of whole warps keep each warp's loads aligned.
         int lined = 32 / std::gcd(32, t.x);
         t.y -= t.y > lined ? t.y % lined : 0;

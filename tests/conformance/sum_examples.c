@@ -243,8 +243,8 @@ void sum_feeds_the_next_step_where_it_ran(void **state) {
 
     /* `auto` follows the data, and any named backend can still fetch it. */
     bool on_device = current_target->device_type != AXFOLD_DEVICE_CPU;
-    const char *const asked[] = {"auto", "cpu", "openmp"};
-    const char *const chosen[] = {on_device ? current_target->backend : "cpu", "cpu", "openmp"};
+    const char *const asked[] = {"auto", "cpu", "cuda"};
+    const char *const chosen[] = {on_device ? current_target->backend : "cpu", "cpu", "cuda"};
     record second = {0};
     put(&second, "x", *columns);
     for (size_t i = 0; i < COUNT_OF(asked); i++) {
@@ -252,8 +252,8 @@ void sum_feeds_the_next_step_where_it_ran(void **state) {
         axfold_call call = {.arguments = &second.value, .backend = asked[i]};
         axfold_status status =
             try_call(host()->mean->run, host()->mean, context_with(USUAL), call, &mean);
-        if (status == AXFOLD_UNAVAILABLE && strcmp(asked[i], "openmp") == 0) {
-            continue; /* a build may lack it */
+        if (status == AXFOLD_UNAVAILABLE && strcmp(asked[i], "cuda") == 0) {
+            continue;
         }
         assert_succeeds(status);
         assert_string_equal(axfold_member_text(mean->meta, "backend"), chosen[i]);
