@@ -39,15 +39,14 @@ static axfold_status load_module(axf_backend_id id, const axf_backend **table,
         *table = axf_cpu_backend();
         return AXFOLD_OK;
     }
-    if (backends[id].not_built[0]) {
-        return AXFOLD_FAIL(error, AXFOLD_UNAVAILABLE, NULL, "%s", backends[id].not_built);
-    }
     char path[PATH_MAX + 32];
     snprintf(path, sizeof path, "%slibaxfold_%s.so", module_folder, backends[id].name);
     void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     void *symbol = module ? dlsym(module, AXF_MODULE_SYMBOL) : NULL;
     if (!symbol) {
-        return AXFOLD_FAIL(error, AXFOLD_UNAVAILABLE, NULL, "%s", dlerror());
+        const char *why = dlerror();
+        return AXFOLD_FAIL(error, AXFOLD_UNAVAILABLE, NULL, "%s",
+                           backends[id].not_built[0] ? backends[id].not_built : why);
     }
     const axf_backend *(*get_table)(void);
     memcpy(&get_table, &symbol, sizeof symbol);

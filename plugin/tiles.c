@@ -144,6 +144,11 @@ void axf_plan_tiles(const axfold_context *context, const axf_engine *engine,
         }
         grow_to(&plan, usual);
     } else {
+        /* A result that is not on the device may be off it for lack of room, whatever the budget.
+         */
+        if (request->output_bytes) {
+            plan.limit = axf_min(plan.limit, tiles->worker_bytes + DEVICE_TILE);
+        }
         grow_to(&plan, call_bytes ? call_bytes : INT64_MAX);
     }
 
