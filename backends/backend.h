@@ -8,6 +8,7 @@
 
 #include "backends/common/enclosure.h"
 #include "backends/common/fixed.h"
+#include "backends/common/kernels.h"
 #include "backends/pool.h"
 
 #include <axfold/helpers.h>
@@ -104,6 +105,9 @@ typedef struct axf_backend {
                                     int64_t *words, const axf_result *result,
                                     const axf_indices *indices, int64_t *overflow,
                                     axfold_error *error);
+    /* Runs one of common/kernels.h over its items, of which there is at least one. */
+    axfold_status (*run)(axf_queue *queue, axf_kernel kernel, const void *job, int64_t items,
+                         axfold_error *error);
 } axf_backend;
 
 /* Always built in. */

@@ -74,12 +74,13 @@ void axf_dense_strides(const io_array *form, const int64_t *extents, int64_t *st
 
 /* ---- Operands -------------------------------------------------------------------------------- */
 
-static axfold_status read_options(const axfold_value *value, const char *name, io_input *input,
-                                  axfold_error *error) {
+static axfold_status read_options(const axfold_value *value, const char *name, bool indices,
+                                  io_input *input, axfold_error *error) {
     static const axfold_port order = AXF_PORT("order", AXFOLD_PORT_TEXT);
     static const axfold_port shape = AXF_PORT("shape", AXFOLD_PORT_INTEGERS);
     static const axfold_port raw = AXF_PORT("raw", AXFOLD_PORT_BOOL);
-    static const axfold_port *const known[] = {&order, &shape, &raw, NULL};
+    static const axfold_port base = AXF_PORT("base", AXFOLD_PORT_INTEGER);
+    const axfold_port *const known[] = {&order, &shape, &raw, indices ? &base : NULL, NULL};
     AXF_TRY(axf_check_options(value->options, known, name, error));
 
     char argument[64];
@@ -92,6 +93,10 @@ static axfold_status read_options(const axfold_value *value, const char *name, i
         return AXFOLD_FAIL(error, AXFOLD_INVALID, argument,
                            "%s is '%s'; it must be row_major or column_major", argument,
                            order_text);
+    }
+    if ((uint64_t)axfold_member_integer(value->options, "base") > 1) {
+        snprintf(argument, sizeof argument, "%s.base", name);
+        return AXFOLD_FAIL(error, AXFOLD_INVALID, argument, "%s must be 0 or 1", argument);
     }
     const axfold_value *extents = axfold_member(value->options, "shape");
     input->has_shape = extents != NULL;
@@ -230,7 +235,7 @@ static axfold_status open_dataset(const io_input *input, const char *name, axf_a
     return AXFOLD_OK;
 }
 
-axfold_status axf_open_array(const axfold_value *value, const char *name, bool needs_data,
+axfold_status axf_open_array(const axfold_value *value, const char *name, unsigned needs,
                              axf_array *array, axfold_error *error) {
     *array = (axf_array){.device = axf_host_memory};
     AXF_TRY(axf_check_value(value, name, error));
@@ -239,12 +244,13 @@ axfold_status axf_open_array(const axfold_value *value, const char *name, bool n
                            name, axf_kind_name(value));
     }
     io_input input;
-    AXF_TRY(read_options(value, name, &input, error));
+    AXF_TRY(read_options(value, name, needs & AXF_AS_INDICES, &input, error));
+    array->base = (int)axfold_member_integer(value->options, "base");
     if (value->kind == AXFOLD_FILE) {
         return open_dataset(&input, name, array, error);
     }
     AXF_TRY(take_tensor(value, name, array, error));
-    if (needs_data && !array->data && axf_array_bytes(&array->form) > 0) {
+    if (needs & AXF_WITH_DATA && !array->data && axf_array_bytes(&array->form) > 0) {
         return AXFOLD_FAIL(error, AXFOLD_INVALID, name, "%s is a description, without data", name);
     }
     return reinterpret(&input, name, array, error);

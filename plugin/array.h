@@ -13,10 +13,13 @@ typedef struct axf_array {
     char *data;                 /* element 0, if it is in memory; NULL in a description */
     io_dataset *dataset;        /* if it is in an HDF5 file */
     const axf_storage *spilled; /* if data maps a scratch file */
+    int base;                   /* what the first index is, if it holds indices */
 } axf_array;
 
+enum { AXF_WITH_DATA = 1 /* a description will not do */, AXF_AS_INDICES = 2 /* takes `base` */ };
+
 /* Takes an ARRAY or a FILE and applies its options. name is the argument's, for errors. */
-axfold_status axf_open_array(const axfold_value *value, const char *name, bool needs_data,
+axfold_status axf_open_array(const axfold_value *value, const char *name, unsigned needs,
                              axf_array *array, axfold_error *error);
 void axf_close_array(axf_array *array);
 

@@ -159,7 +159,7 @@ axfold_status axf_copy_operand(axfold_context *context, const axfold_value *oper
                                const char *backend, axfold_value **result, axfold_error *error) {
     AXF_TRY(axf_check_call(context, result, error));
     axf_array from;
-    AXF_TRY(axf_open_array(operand, "input", true, &from, error));
+    AXF_TRY(axf_open_array(operand, "input", AXF_WITH_DATA, &from, error));
     axf_values values = {0};
     axf_array to = {0};
     fenv_t saved;

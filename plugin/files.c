@@ -28,7 +28,7 @@ static axfold_status describe(axfold_context *context, const axfold_value *locat
                               axfold_value **result, axfold_error *error) {
     AXF_TRY(axf_check_call(context, result, error));
     axf_array array;
-    AXF_TRY(axf_open_array(location, "input", false, &array, error));
+    AXF_TRY(axf_open_array(location, "input", AXF_AS_INDICES, &array, error));
     axf_values values = {0};
     array.data = NULL;
     axfold_value value =
@@ -210,7 +210,7 @@ static axfold_status submit(request *r, const axfold_value *value, axfold_error 
         return r->writing ? write_members(r, value, error) : claim_array(r, NULL, error);
     }
     axf_array array;
-    AXF_TRY(axf_open_array(value, "value", r->writing, &array, error));
+    AXF_TRY(axf_open_array(value, "value", r->writing ? AXF_WITH_DATA : 0, &array, error));
     axfold_status status =
         r->writing ? write_array(r, value, &array, error) : claim_array(r, &array.form, error);
     axf_close_array(&array);

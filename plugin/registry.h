@@ -6,7 +6,8 @@
 
 #define AXF_EACH_OPERATION(X)                                                                      \
     X(axf_sum_operation)                                                                           \
-    X(axf_mean_operation)
+    X(axf_mean_operation)                                                                          \
+    X(axf_xxz_hamiltonian_operation)
 
 #define AXF_DECLARE_OPERATION(name) extern const axfold_operation name;
 AXF_EACH_OPERATION(AXF_DECLARE_OPERATION)

@@ -4,7 +4,7 @@
 
 axfold_status axf_open_input(axf_step *step, const axfold_port *port, axf_array *array) {
     return axf_open_array(axfold_member(step->call.arguments, port->name), port->name,
-                          !step->planning, array, step->error);
+                          step->planning ? 0 : AXF_WITH_DATA, array, step->error);
 }
 
 static axfold_status find_axis(const axf_step *step, const char *argument, const axfold_value *item,
@@ -52,8 +52,7 @@ axfold_status axf_read_axes(axf_step *step, const axfold_port *port, const axf_a
     return AXFOLD_OK;
 }
 
-/* Starts the backend that owns this memory, and waits for the host's stream. */
-static axfold_status follow_host(const axf_step *step, axfold_device device) {
+axfold_status axf_follow_host(const axf_step *step, axfold_device device) {
     axf_engine *owner = NULL;
     if (axf_on_host(device) || step->planning) {
         return AXFOLD_OK;
@@ -72,7 +71,7 @@ axfold_status axf_run_where_data_is(axf_step *step, const axf_array *input) {
                                         : "the data is in host memory";
     }
     AXF_TRY(axf_start_engine(step->context, id, input->device, &step->engine, step->error));
-    return follow_host(step, input->device);
+    return axf_follow_host(step, input->device);
 }
 
 static axfold_status take_destination(axf_step *step, axf_array *result) {
@@ -84,7 +83,8 @@ static axfold_status take_destination(axf_step *step, axf_array *result) {
                            axf_kind_name(destination));
     }
     axf_array given;
-    AXF_TRY(axf_open_array(destination, name, !step->planning, &given, step->error));
+    AXF_TRY(
+        axf_open_array(destination, name, step->planning ? 0 : AXF_WITH_DATA, &given, step->error));
     const io_array *form = &result->form;
     bool fits = axfold_same_dtype(given.form.dtype, form->dtype) && given.form.rank == form->rank;
     for (int i = 0; fits && i < form->rank; i++) {
@@ -113,7 +113,7 @@ static axfold_status take_destination(axf_step *step, axf_array *result) {
     memcpy(result->strides, given.strides, sizeof result->strides);
     result->device = given.device;
     result->data = step->planning ? NULL : given.data;
-    return follow_host(step, given.device);
+    return axf_follow_host(step, given.device);
 }
 
 axfold_status axf_place_result(axf_step *step, axf_array *result) {
@@ -133,21 +133,44 @@ axfold_status axf_place_result(axf_step *step, axf_array *result) {
     return status;
 }
 
-void axf_return_array(axf_step *step, const axf_array *result, int64_t working_bytes) {
+static void describe_step(axf_step *step, int64_t working_bytes, int64_t result_bytes,
+                          axfold_device place) {
     axf_values *values = &step->values;
     axf_put(values, &step->meta, "backend", axfold_text(step->engine->name));
     axf_put(values, &step->meta, "backend_reason", axfold_text(step->reason));
     if (step->planning) {
-        bool own = !result->spilled && !step->call.destination;
-        int64_t bytes = own ? axf_array_bytes(&result->form) : 0;
-        bool on_host = axf_on_host(result->device);
+        bool on_host = axf_on_host(place);
         int64_t device_work = axf_on_host(step->engine->info.device) ? 0 : working_bytes;
         axf_put(values, &step->meta, "host_bytes",
-                axfold_integer(working_bytes + (on_host ? bytes : 0)));
+                axfold_integer(working_bytes + (on_host ? result_bytes : 0)));
         axf_put(values, &step->meta, "device_bytes",
-                axfold_integer(device_work + (on_host ? 0 : bytes)));
+                axfold_integer(device_work + (on_host ? 0 : result_bytes)));
     }
-    step->result = axf_array_value(values, result, step->meta);
+}
+
+void axf_return_array(axf_step *step, const axf_array *result, int64_t working_bytes) {
+    bool own = !result->spilled && !step->call.destination;
+    describe_step(step, working_bytes, own ? axf_array_bytes(&result->form) : 0, result->device);
+    step->result = axf_array_value(&step->values, result, step->meta);
+}
+
+void axf_return_arrays(axf_step *step, const axf_array *results, const int *bounded_axis) {
+    axf_values *values = &step->values;
+    const axfold_port *const *ports = step->operation->results;
+    int64_t bytes = 0;
+    step->result = axfold_value_of_kind(AXFOLD_RECORD);
+    for (int i = 0; ports[i]; i++) {
+        axfold_value meta = axfold_value_of_kind(AXFOLD_RECORD);
+        axf_put(values, &meta, "backend", axfold_text(step->engine->name));
+        if (step->planning && bounded_axis[i] >= 0) {
+            axf_put(values, &meta, "bounded_axes",
+                    axf_integer_list(values, 1, &(int64_t){bounded_axis[i]}));
+        }
+        axf_put(values, &step->result, ports[i]->name, axf_array_value(values, &results[i], meta));
+        bytes += axf_array_bytes(&results[i].form);
+    }
+    describe_step(step, 0, bytes, results[0].device);
+    step->result.meta = axf_keep(values, &step->meta, sizeof step->meta);
 }
 
 static bool device_has_failed(const axf_step *step, axfold_status status) {
@@ -158,6 +181,11 @@ static bool device_has_failed(const axf_step *step, axfold_status status) {
 static axfold_status perform(axf_step *step) {
     if (step->call.flags) {
         return AXFOLD_FAIL(step->error, AXFOLD_INVALID, NULL, "the call has unknown flags");
+    }
+    if (step->call.destination && step->operation->results[1]) {
+        return AXFOLD_FAIL(step->error, AXFOLD_INVALID, "destination",
+                           "%s has several results, so it takes no destination",
+                           step->operation->name);
     }
     AXF_TRY(axf_check_arguments(step->operation, step->call.arguments, step->error));
     AXF_TRY(
@@ -197,6 +225,7 @@ static axfold_status take_step(const axfold_operation *operation, axfold_context
     axf_enter(&saved);
     axfold_status status = perform(&step);
     axf_leave(&saved);
+    axf_free_values(&step.temporaries);
     return axf_hand_over(&step.values, status, step.result, result, error);
 }
 

@@ -17,6 +17,7 @@ typedef struct axf_step {
     axf_engine *engine; /* once chosen */
     const char *reason;
 
+    axf_values temporaries; /* freed when the step ends */
     axf_values values;
     axfold_value meta; /* of the result */
     axfold_value result;
@@ -43,11 +44,16 @@ axfold_status axf_open_input(axf_step *step, const axfold_port *port, axf_array 
 /* Flags the axes that a port names; all of them if it is not given. */
 axfold_status axf_read_axes(axf_step *step, const axfold_port *port, const axf_array *array,
                             bool *flags);
+/* Starts the backend that owns this memory, and waits for the host's stream. */
+axfold_status axf_follow_host(const axf_step *step, axfold_device device);
 /* For work that reads each element once: moving the data would cost more than any device saves. */
 axfold_status axf_run_where_data_is(axf_step *step, const axf_array *input);
 /* Gives a result, whose form and dims are set, the host's buffer or memory of its own. */
 axfold_status axf_place_result(axf_step *step, axf_array *result);
 /* Makes it the step's result. working_bytes is what its tiles take. */
 void axf_return_array(axf_step *step, const axf_array *result, int64_t working_bytes);
+/* The same for an operation with several results, in the order of its ports. bounded_axis names for
+ * each the axis whose extent a plan only bounds, or is negative. */
+void axf_return_arrays(axf_step *step, const axf_array *results, const int *bounded_axis);
 
 #endif

@@ -158,6 +158,31 @@ static axfold_status copy_elements(axf_queue *queue, const axf_copy *copy, axfol
     return AXFOLD_OK;
 }
 
+enum { ITEMS_IN_TASK = 4096 };
+
+typedef struct item_run {
+    const cpu_simd *simd;
+    axf_kernel kernel;
+    const void *job;
+    int64_t items;
+} item_run;
+
+static axfold_status item_task(void *user, int worker, int64_t task, axfold_error *error) {
+    (void)worker;
+    (void)error;
+    const item_run *run = user;
+    int64_t begin = task * ITEMS_IN_TASK;
+    run->simd->items(run->kernel, run->job, begin, axf_min(begin + ITEMS_IN_TASK, run->items));
+    return AXFOLD_OK;
+}
+
+static axfold_status run_items(axf_queue *queue, axf_kernel kernel, const void *job, int64_t items,
+                               axfold_error *error) {
+    item_run run = {queue->simd, kernel, job, items};
+    return axf_pool_run(queue->pool, queue->threads, axf_pieces(items, ITEMS_IN_TASK), item_task,
+                        &run, error);
+}
+
 const axf_backend *axf_cpu_backend(void) {
     static const axf_backend table = {
         .version = AXFOLD_VERSION,
@@ -175,6 +200,7 @@ const axf_backend *axf_cpu_backend(void) {
         .settle = cpu_settle,
         .add_exactly = cpu_add_exactly,
         .settle_exactly = cpu_settle_exactly,
+        .run = run_items,
     };
     return &table;
 }

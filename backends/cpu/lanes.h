@@ -1,9 +1,11 @@
-/* The cpu backend's inner loops. lanes.c and totals.c are compiled once for each instruction set.
+/* The cpu backend's inner loops. lanes.c, totals.c and items.c are compiled once for each
+ * instruction set.
  */
 #ifndef AXF_CPU_LANES_H
 #define AXF_CPU_LANES_H
 
 #include "backends/common/enclosure.h"
+#include "backends/common/kernels.h"
 
 /* The most lanes that are summed side by side. */
 #define CPU_LANES 4096
@@ -47,6 +49,7 @@ typedef struct cpu_simd {
     /* A short cut from the terms to consecutive outputs of their own type, float32 or float64, for
      * at least two rows of whole steps. Returns false unless every sum was exact. */
     bool (*sum_few)(axf_type type, const cpu_block *block, void *out);
+    void (*items)(axf_kernel kernel, const void *job, int64_t begin, int64_t end);
 } cpu_simd;
 
 extern const cpu_simd cpu_simd_portable;

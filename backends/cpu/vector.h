@@ -38,6 +38,7 @@ enum { SUM, REST, SLACK, SKIPPED, PROBE, FIELDS };
 typedef enum access { CONSECUTIVE, STRIDED, PARTIAL } access;
 
 cpu_adder FOR_PATH(cpu_adder)(axf_type type, bool skip_nan);
+void FOR_PATH(cpu_items)(axf_kernel kernel, const void *job, int64_t begin, int64_t end);
 
 typedef double reals __attribute__((vector_size(8 * WIDTH)));
 typedef long long integers __attribute__((vector_size(8 * WIDTH)));

@@ -63,6 +63,8 @@ axfold_status cuda_finish(axf_queue *queue, axfold_error *error);
 // The same, and takes their tallies.
 axfold_status cuda_collect(axf_queue *queue, tallies *taken, axfold_error *error);
 
+axfold_status cuda_run(axf_queue *queue, axf_kernel kernel, const void *job, int64_t items,
+                       axfold_error *error);
 axfold_status cuda_sum(axf_queue *queue, const axf_terms *terms, const axf_result *result,
                        axf_doubts *doubts, axfold_error *error);
 axfold_status cuda_enclose(axf_queue *queue, const axf_terms *terms, double *enclosures,

@@ -31,7 +31,7 @@ if(flags STREQUAL "auto")
   endif()
 endif()
 
-add_library(axfold_openmp MODULE backend.c exact.c spread.c sum.c)
+add_library(axfold_openmp MODULE backend.c exact.c items.c spread.c sum.c)
 if(flags STREQUAL "none")
   axfold_lacking("no offload compiler (./dev offload), so the OpenMP backend runs on the host")
   set(flags $<$<C_COMPILER_ID:GNU>:-foffload=disable>)

@@ -153,6 +153,7 @@ const axf_backend *axfold_backend_module(void) {
         .settle = omp_settle,
         .add_exactly = omp_add_exactly,
         .settle_exactly = omp_settle_exactly,
+        .run = omp_run,
     };
     return &table;
 }

@@ -117,6 +117,8 @@ AXF_INLINE int64_t omp_advance(const omp_spread *spread, omp_cursor *at, int64_t
 /* Makes a device buffer at least this large. Its contents are lost. */
 axfold_status omp_reserve(axf_queue *queue, omp_buffer *buffer, size_t size, axfold_error *error);
 
+axfold_status omp_run(axf_queue *queue, axf_kernel kernel, const void *job, int64_t items,
+                      axfold_error *error);
 axfold_status omp_sum(axf_queue *queue, const axf_terms *terms, const axf_result *result,
                       axf_doubts *doubts, axfold_error *error);
 axfold_status omp_enclose(axf_queue *queue, const axf_terms *terms, double *enclosures,

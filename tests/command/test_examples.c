@@ -54,8 +54,18 @@ static void the_example_workflow_scores_the_particles(void **state) {
     }
 }
 
+static void a_hamiltonian_from_bonds_that_count_from_one(void **state) {
+    (void)state;
+    expect_success("xxz_hamiltonian 'bonds=[[2,1]]' bonds.base=1 sites=2 jxy=3 -o h.h5:/upper");
+    double vals[6];
+    read_dataset("h.h5", "/upper/vals", H5T_NATIVE_DOUBLE, 6, vals);
+    assert_memory_equal(vals, ((double[]){0, -0.25, 1.5, 0, -0.25, 0}), sizeof vals);
+    expect_output("sum x=h.h5:/upper/basis", "3\n");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        scratch_test(a_hamiltonian_from_bonds_that_count_from_one),
         scratch_test(the_minimal_host_sums_exactly),
         scratch_test(the_example_workflow_scores_the_particles),
     };

@@ -16,7 +16,7 @@ static void help_and_version(void **state) {
 
 static void operations_describe_themselves(void **state) {
     (void)state;
-    assert_contains(expect_success("ops" WITH_GUEST).out, "\nsame    The array itself.\n");
+    assert_contains(expect_success("ops" WITH_GUEST).out, "\nsame             The array itself.\n");
     expect_output(
         "ops halves" WITH_GUEST,
         "halves: Both halves | and a count.\n\n"

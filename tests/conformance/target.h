@@ -27,7 +27,10 @@
     X(sum_of_long_hard_columns_and_rows)                                                           \
     X(sum_of_ones_beyond_float32s_reach)                                                           \
     X(sum_of_more_than_2_to_32_terms)                                                              \
-    X(sum_at_offsets_beyond_2_to_32)
+    X(sum_at_offsets_beyond_2_to_32)                                                               \
+    X(xxz_of_random_models)                                                                        \
+    X(xxz_of_named_lattices)                                                                       \
+    X(xxz_refuses_what_has_no_answer)
 
 #define DECLARE_CASE(name) void name(void **state);
 CASES(DECLARE_CASE)

@@ -30,7 +30,7 @@ static axf_tiles plan(const example *e, uint64_t memory) {
     axfold_value location = axfold_file("x.h5", "/x");
     require(axf_create_context(&options, &context, NULL) == AXFOLD_OK);
     require(axf_start_engine(context, AXF_CPU, axf_host_memory, &engine, NULL) == AXFOLD_OK);
-    require(axf_open_array(&location, "x", true, &array, NULL) == AXFOLD_OK);
+    require(axf_open_array(&location, "x", AXF_WITH_DATA, &array, NULL) == AXFOLD_OK);
     axf_tile_request request = {
         .array = &array, .reduced = e->reduced, .staged = true, .workers = 8};
     axf_tiles tiles;

@@ -19,11 +19,27 @@ const char *plugin_path(void) {
     return path;
 }
 
+static const axfold_operation *operations[64];
+
 static axfold_status note_operation(void *user, const axfold_operation *operation) {
-    test_host *self = user;
-    self->sum = strcmp(operation->name, "sum") == 0 ? operation : self->sum;
-    self->mean = strcmp(operation->name, "mean") == 0 ? operation : self->mean;
+    size_t *count = user;
+    require(*count + 1 < COUNT_OF(operations));
+    operations[(*count)++] = operation;
     return AXFOLD_OK;
+}
+
+static const axfold_operation *find_operation(const char *name) {
+    const axfold_operation **found = operations;
+    while (*found && strcmp((*found)->name, name) != 0) {
+        found++;
+    }
+    require(*found);
+    return *found;
+}
+
+const axfold_operation *operation_named(const char *name) {
+    host();
+    return find_operation(name);
 }
 
 const test_host *host(void) {
@@ -36,10 +52,13 @@ const test_host *host(void) {
             abort();
         }
         memcpy(&self.entry, &symbol, sizeof symbol);
-        axfold_host table = {sizeof table, AXFOLD_ABI_VERSION, &self, note_operation};
+        size_t count = 0;
+        axfold_host table = {sizeof table, AXFOLD_ABI_VERSION, &count, note_operation};
         assert_succeeds(self.entry(&table, &self.plugin, &last_error));
         self.files = self.plugin->extension(AXFOLD_FILES_EXTENSION);
-        require(self.sum && self.mean && self.files);
+        require(self.files);
+        self.sum = find_operation("sum");
+        self.mean = find_operation("mean");
     }
     return &self;
 }

@@ -15,6 +15,7 @@ typedef struct test_host {
 /* Loads the plugin on first use, from where the build puts it relative to the test program. */
 const test_host *host(void);
 const char *plugin_path(void);
+const axfold_operation *operation_named(const char *name);
 
 axfold_context *new_context(axfold_options options);
 

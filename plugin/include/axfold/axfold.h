@@ -301,7 +301,8 @@ typedef struct axfold_outputs axfold_outputs;
 enum { AXFOLD_FORCE = 1 /* allow adding to an HDF5 file that holds more than Axfold's results */ };
 
 /* A location is a FILE value.
- * Options of an input:   order (TEXT), shape (LIST of INTEGER), raw (BOOL).
+ * Options of an input:   order (TEXT), shape (LIST of INTEGER), raw (BOOL); for an input of
+ *                        indices also base (INTEGER).
  * Options of an output:  compression (TEXT), chunks (LIST of INTEGER).
  * A recipe is a record of the TEXT fields step, inputs and workflow. It is stored with the result,
  * as are the plugin's version and the backend in the result's meta. */

@@ -1,0 +1,33 @@
+// The common item kernels, a thread an item.
+#include "backends/cuda/queue.cuh"
+
+namespace {
+
+constexpr int THREADS = 256;
+
+#define DEFINE_KERNEL(name)                                                                        \
+    __global__ __launch_bounds__(THREADS) void name##_kernel(                                      \
+        const __grid_constant__ axf_##name##_job job, int64_t items) {                             \
+        int64_t item = (int64_t)blockIdx.x * THREADS + threadIdx.x;                                \
+        if (item < items) {                                                                        \
+            axf_##name(&job, item, item + 1);                                                      \
+        }                                                                                          \
+    }
+AXF_EACH_KERNEL(DEFINE_KERNEL)
+
+} // namespace
+
+axfold_status cuda_run(axf_queue *queue, axf_kernel kernel, const void *job, int64_t items,
+                       axfold_error *error) {
+    on_device scope(queue->device);
+    unsigned blocks = (unsigned)axf_pieces(items, THREADS);
+    switch (kernel) {
+#define CASE(name)                                                                                 \
+    case AXF_KERNEL_##name:                                                                        \
+        name##_kernel<<<blocks, THREADS, 0, queue->stream>>>(*(const axf_##name##_job *)job,       \
+                                                             items);                               \
+        break;
+        AXF_EACH_KERNEL(CASE)
+    }
+    return cuda_finish(queue, error);
+}

@@ -1,0 +1,150 @@
+#include "plugin/resident.h"
+
+#include "plugin/axes.h"
+#include "plugin/boxes.h"
+
+#include <inttypes.h>
+
+enum { MOST_NUMBERS = 1 << 20 };
+
+axfold_status axf_run_where_it_pays(axf_step *step, double work) {
+    /* CUDA starts in about a quarter of a second, in which a core does about this much. */
+    const double start_up = 5e8;
+    axfold_context *context = step->context;
+    if (step->wanted != AXF_AUTO) {
+        return axf_start_engine(context, step->wanted, axf_host_memory, &step->engine, step->error);
+    }
+    step->reason = "the work is too small to repay starting a GPU";
+    if (work > start_up * context->options.threads) {
+        if (axf_start_engine(context, AXF_CUDA, axf_host_memory, &step->engine, NULL) ==
+            AXFOLD_OK) {
+            step->reason = "the work repays starting the GPU";
+            return AXFOLD_OK;
+        }
+        step->reason = "there is no CUDA device";
+    }
+    return axf_start_engine(context, AXF_CPU, axf_host_memory, &step->engine, step->error);
+}
+
+axfold_status axf_check_room(const axf_step *step, double bytes) {
+    const axfold_options *options = &step->context->options;
+    const axf_device_info *info = &step->engine->info;
+    bool on_host = axf_on_host(info->device);
+    uint64_t room = on_host ? options->memory : options->device_memory;
+    room = info->memory && info->memory < room ? info->memory : room;
+    /* No address space is larger, and it keeps every size within an int64. */
+    if (bytes <= (double)room && bytes < 0x1p52) {
+        return AXFOLD_OK;
+    }
+    return AXFOLD_FAIL(step->error, AXFOLD_BAD_INPUT, NULL,
+                       "the result of %s needs at least %.0f bytes (%.3g GiB) of %s memory, and "
+                       "the budget or the hardware allows %" PRIu64,
+                       step->operation->name, bytes, bytes * 0x1p-30, on_host ? "host" : "device",
+                       room);
+}
+
+static axf_place engines_place(const axf_step *step) {
+    return axf_on_host(step->engine->info.device) ? AXF_ON_HOST : AXF_ON_DEVICE;
+}
+
+axfold_status axf_place_resident(axf_step *step, axf_array *result) {
+    return axf_create_array(step->context, step->engine, engines_place(step), step->planning,
+                            &step->values, result, step->error);
+}
+
+static axfold_status reserve(axf_step *step, axf_place place, size_t bytes, void **memory) {
+    axf_storage *storage = NULL;
+    AXF_TRY(axf_new_storage(step->context, step->engine, place, bytes, &storage, step->error));
+    axf_own_storage(&step->temporaries, storage);
+    *memory = storage->data;
+    return AXFOLD_OK;
+}
+
+axfold_status axf_kernel_table(axf_step *step, size_t bytes, void **table) {
+    return reserve(step, engines_place(step), bytes, table);
+}
+
+axfold_status axf_send_table(axf_step *step, const void *table, size_t bytes, void **copy) {
+    const axf_engine *engine = step->engine;
+    AXF_TRY(axf_kernel_table(step, bytes, copy));
+    return bytes ? engine->table->upload(engine->queue, *copy, table, bytes, step->error)
+                 : AXFOLD_OK;
+}
+
+axfold_status axf_host_table(axf_step *step, size_t bytes, void **table) {
+    return reserve(step, AXF_ON_HOST, bytes, table);
+}
+
+/* NaN for an integer that no double equals. */
+static double exactly(axf_type type, const void *data, int64_t at) {
+    if (axf_is_float(type)) {
+        return axf_load_float(type, data, at);
+    }
+    int64_t x = axf_load_integer(type, data, at);
+    bool negative = x < 0 && axf_is_signed(type);
+    uint64_t size = negative ? 0 - (uint64_t)x : (uint64_t)x;
+    if (size && size >> axf_lowest_bit(size) >> 53) {
+        return (double)NAN;
+    }
+    return negative ? -(double)size : (double)size;
+}
+
+static axfold_status load_numbers(axf_step *step, const axf_array *array, axf_numbers *numbers) {
+    const io_array *form = &array->form;
+    io_box all = {{0}, {0}};
+    memcpy(all.count, form->shape, sizeof all.count);
+    int64_t parts = axf_is_complex(form->dtype) ? 2 : 1;
+    void *stored = NULL;
+    void *converted = NULL;
+    AXF_TRY(axf_host_table(step, (size_t)axf_array_bytes(form), &stored));
+    AXF_TRY(axf_host_table(step, (size_t)(numbers->count * parts) * sizeof(double), &converted));
+    AXF_TRY(axf_follow_host(step, array->device));
+    AXF_TRY(axf_read_box(step->context, array, &all, stored, step->error));
+    AXF_TRY(axf_verify_array(array, step->error));
+
+    io_array row_major = *form;
+    row_major.order = IO_ROW_MAJOR;
+    int64_t strides[AXFOLD_MAX_RANK];
+    axf_axes axes;
+    axf_dims dims;
+    axf_dense_strides(&row_major, form->shape, strides);
+    axf_sort_axes(form->rank, form->shape, strides, NULL, false, &axes);
+    axf_dense_strides(form, form->shape, strides);
+    axf_map_axes(&axes, strides, (axf_parts){parts, true}, &dims);
+    double *values = converted;
+    for (int64_t i = 0; i < numbers->count * parts; i++) {
+        values[i] = exactly(axf_kernel_type(form->dtype), stored, axf_offset(&dims, i));
+        if (!axf_finite(values[i])) {
+            return AXFOLD_FAIL(step->error, AXFOLD_BAD_INPUT, numbers->name,
+                               "element %" PRId64 " of %s is not a finite float64", i / parts,
+                               numbers->name);
+        }
+    }
+    numbers->values = values;
+    return AXFOLD_OK;
+}
+
+axfold_status axf_read_numbers(axf_step *step, const axfold_port *port, bool indices,
+                               axf_numbers *numbers) {
+    const axfold_value *value = axfold_member(step->call.arguments, port->name);
+    *numbers = (axf_numbers){.name = port->name, .given = value != NULL};
+    if (!value) {
+        return AXFOLD_OK;
+    }
+    axf_array array;
+    unsigned needs = (step->planning ? 0U : AXF_WITH_DATA) | (indices ? AXF_AS_INDICES : 0U);
+    AXF_TRY(axf_open_array(value, port->name, needs, &array, step->error));
+    numbers->form = array.form;
+    numbers->base = array.base;
+    numbers->count = axf_product(array.form.rank, array.form.shape);
+    axfold_status status = AXFOLD_OK;
+    if (numbers->count > MOST_NUMBERS) {
+        status = AXFOLD_FAIL(step->error, AXFOLD_BAD_INPUT, port->name,
+                             "%s has %" PRId64 " elements; the most is %d", port->name,
+                             numbers->count, MOST_NUMBERS);
+    } else if (!step->planning) {
+        status = load_numbers(step, &array, numbers);
+    }
+    axf_close_array(&array);
+    return status;
+}
