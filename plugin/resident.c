@@ -26,7 +26,7 @@ axfold_status axf_run_where_it_pays(axf_step *step, double work) {
     return axf_start_engine(context, AXF_CPU, axf_host_memory, &step->engine, step->error);
 }
 
-axfold_status axf_check_room(const axf_step *step, double bytes) {
+axfold_status axf_check_room(axf_step *step, double bytes) {
     const axfold_options *options = &step->context->options;
     const axf_device_info *info = &step->engine->info;
     bool on_host = axf_on_host(info->device);
@@ -36,6 +36,7 @@ axfold_status axf_check_room(const axf_step *step, double bytes) {
     if (bytes <= (double)room && bytes < 0x1p52) {
         return AXFOLD_OK;
     }
+    step->lacks_room = true;
     return AXFOLD_FAIL(step->error, AXFOLD_BAD_INPUT, NULL,
                        "the result of %s needs at least %.0f bytes (%.3g GiB) of %s memory, and "
                        "the budget or the hardware allows %" PRIu64,

@@ -9,7 +9,7 @@
 axfold_status axf_run_where_it_pays(axf_step *step, double work);
 
 /* Refuses a result that could not fit the engine's memory, and says what it needs. */
-axfold_status axf_check_room(const axf_step *step, double bytes);
+axfold_status axf_check_room(axf_step *step, double bytes);
 /* Gives a result, whose form is set, memory there; in a plan, only its place. */
 axfold_status axf_place_resident(axf_step *step, axf_array *result);
 /* Small tables that last until the step ends: room on the host, room for the kernels, and a copy

@@ -175,7 +175,7 @@ void axf_return_arrays(axf_step *step, const axf_array *results, const int *boun
 
 static bool device_has_failed(const axf_step *step, axfold_status status) {
     return step->engine && step->engine != &step->context->engines[AXF_CPU] &&
-           (status == AXFOLD_INTERNAL || status == AXFOLD_NO_MEMORY);
+           (step->lacks_room || status == AXFOLD_INTERNAL || status == AXFOLD_NO_MEMORY);
 }
 
 static axfold_status perform(axf_step *step) {

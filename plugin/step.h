@@ -16,6 +16,7 @@ typedef struct axf_step {
     axf_backend_id wanted;
     axf_engine *engine; /* once chosen */
     const char *reason;
+    bool lacks_room; /* on that engine, which for `auto` is no reason to give up */
 
     axf_values temporaries; /* freed when the step ends */
     axf_values values;

@@ -37,6 +37,9 @@ if(flags STREQUAL "none")
   set(flags $<$<C_COMPILER_ID:GNU>:-foffload=disable>)
 else()
   target_compile_definitions(axfold_openmp PRIVATE AXF_OFFLOADS)
+  # In every build type: only unrolling keeps the kernels' small arrays in registers, and on the
+  # device an array in memory gives wrong sums (see common/kernels.h).
+  list(APPEND flags -O3)
 endif()
 target_compile_options(axfold_openmp PRIVATE ${flags})
 target_link_options(axfold_openmp PRIVATE ${OpenMP_C_FLAGS} ${flags})

@@ -280,10 +280,20 @@ static axfold_status write_rows(axf_step *step, const axf_array *results, axf_xx
     return axf_poll_host(step->context, step->error);
 }
 
+static io_order result_order(const problem *p) {
+    const axf_numbers *const inputs[] = {&p->bonds, &p->jxy, &p->jz, &p->field};
+    for (size_t i = 0; i < sizeof inputs / sizeof(void *); i++) {
+        if (inputs[i]->form.rank >= 2) {
+            return inputs[i]->form.order;
+        }
+    }
+    return IO_ROW_MAJOR;
+}
+
 static axfold_status build(axf_step *step, problem *p) {
     AXF_TRY(read_problem(step, p));
     int64_t rows = p->choose[p->sites][p->up];
-    io_order order = p->bonds.given ? p->bonds.form.order : IO_ROW_MAJOR;
+    io_order order = result_order(p);
     const char *index = rows <= INT32_MAX ? "int32" : "int64";
     const char *value = axf_is_complex(p->jxy.form.dtype) ? "complex128" : "float64";
     axf_array results[RESULTS] = {{.form = {axfold_dtype_named(index), order, 2, {rows}}},

@@ -61,6 +61,9 @@ static void a_hamiltonian_from_bonds_that_count_from_one(void **state) {
     read_dataset("h.h5", "/upper/vals", H5T_NATIVE_DOUBLE, 6, vals);
     assert_memory_equal(vals, ((double[]){0, -0.25, 1.5, 0, -0.25, 0}), sizeof vals);
     expect_output("sum x=h.h5:/upper/basis", "3\n");
+
+    expect_success("xxz_hamiltonian lattice=ring:3 'jz=[[1,2,3]]' jz.order=F -o h.h5:/f");
+    assert_string_equal(read_text_attribute("h.h5", "/f/vals", "storage_order"), "column_major");
 }
 
 int main(void) {

@@ -121,11 +121,35 @@ static void a_result_that_the_device_cannot_hold_goes_to_the_host(void **state) 
     axf_destroy_context(s.context);
 }
 
+static void auto_takes_the_device_for_large_work_that_fits(void **state) {
+    (void)state;
+    static const struct {
+        const char *lattice;
+        uint64_t device_memory;
+        const char *backend;
+    } cases[] = {{"ring:12", 0, "cpu"}, {"ring:24", 0, "cuda"}, {"ring:24", 1 << 20, "cpu"}};
+    const axfold_operation *xxz = &axf_xxz_hamiltonian_operation;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        scene s;
+        set_scene(&s, (axfold_options){.threads = 1,
+                                       .memory = 1 << 30,
+                                       .device_memory = cases[i].device_memory});
+        record arguments = {0};
+        s.call.arguments = put(&arguments, "lattice", axfold_text(cases[i].lattice));
+        axfold_value *plan = NULL;
+        assert_succeeds(try_call(xxz->plan, xxz, s.context, s.call, &plan));
+        assert_string_equal(axfold_member_text(plan->meta, "backend"), cases[i].backend);
+        axfold_release(plan);
+        axf_destroy_context(s.context);
+    }
+}
+
 int main(void) {
     axf_locate_modules();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(auto_runs_on_the_datas_device_after_its_stream),
         cmocka_unit_test(auto_falls_back_with_a_warning),
+        cmocka_unit_test(auto_takes_the_device_for_large_work_that_fits),
         cmocka_unit_test(a_named_backend_does_not_fall_back),
         cmocka_unit_test(a_result_beyond_the_device_budget_goes_to_the_host),
         cmocka_unit_test(a_result_that_the_device_cannot_hold_goes_to_the_host),
