@@ -72,6 +72,12 @@ void axf_dense_strides(const io_array *form, const int64_t *extents, int64_t *st
     }
 }
 
+void axf_row_major_strides(const io_array *form, int64_t *strides) {
+    io_array row_major = *form;
+    row_major.order = IO_ROW_MAJOR;
+    axf_dense_strides(&row_major, form->shape, strides);
+}
+
 /* ---- Operands -------------------------------------------------------------------------------- */
 
 static axfold_status read_options(const axfold_value *value, const char *name, bool indices,

@@ -57,6 +57,8 @@ int64_t axf_array_bytes(const io_array *form);
 axfold_status axf_check_shape(const io_array *form, const char *name, axfold_error *error);
 /* The strides of a dense block of these extents, in the form's order. */
 void axf_dense_strides(const io_array *form, const int64_t *extents, int64_t *strides);
+/* The strides that number its elements as users do, whatever its order. */
+void axf_row_major_strides(const io_array *form, int64_t *strides);
 /* "float32 [2, 3]", for messages. */
 const char *axf_form_text(const io_array *form, char *text, size_t size);
 

@@ -325,21 +325,18 @@ axfold_status axf_reduce(axfold_context *context, axf_engine *engine, const axf_
     if (tiles->panels == 0) {
         return AXFOLD_OK;
     }
+    bool few_panels = tiles->panels < axf_min(tiles->steps, 8L * tiles->workers);
     reducing job = {.context = context,
                     .table = engine->table,
                     .device = engine->info.device,
                     .what = what,
                     .tiles = tiles,
                     .staged = !axf_is_within_reach(what->input, engine->info.device),
-                    .shared = tiles->steps > tiles->panels &&
-                                      tiles->panels<8L * tiles->workers, .pool = tiles->workers> 1
-                                  ? context->pool
-                                  : NULL,
+                    .shared = few_panels,
+                    .pool = tiles->workers > 1 ? context->pool : NULL,
                     .terms = 1};
-    io_array row_major = what->output->form;
-    row_major.order = IO_ROW_MAJOR;
-    axf_dense_strides(&row_major, row_major.shape, job.index_strides);
-    for (int i = 0; i < row_major.rank; i++) {
+    axf_row_major_strides(&what->output->form, job.index_strides);
+    for (int i = 0; i < what->input->form.rank; i++) {
         job.terms *= what->reduced[i] ? what->input->form.shape[i] : 1;
     }
     int64_t budget = axf_tile_budget(context, job.device);

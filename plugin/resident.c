@@ -103,12 +103,10 @@ static axfold_status load_numbers(axf_step *step, const axf_array *array, axf_nu
     AXF_TRY(axf_read_box(step->context, array, &all, stored, step->error));
     AXF_TRY(axf_verify_array(array, step->error));
 
-    io_array row_major = *form;
-    row_major.order = IO_ROW_MAJOR;
     int64_t strides[AXFOLD_MAX_RANK];
     axf_axes axes;
     axf_dims dims;
-    axf_dense_strides(&row_major, form->shape, strides);
+    axf_row_major_strides(form, strides);
     axf_sort_axes(form->rank, form->shape, strides, NULL, false, &axes);
     axf_dense_strides(form, form->shape, strides);
     axf_map_axes(&axes, strides, (axf_parts){parts, true}, &dims);
