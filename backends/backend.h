@@ -8,7 +8,7 @@
 
 #include "backends/common/enclosure.h"
 #include "backends/common/fixed.h"
-#include "backends/common/kernels.h"
+#include "backends/common/kernel_list.h"
 #include "backends/pool.h"
 
 #include <axfold/helpers.h>
@@ -108,6 +108,10 @@ typedef struct axf_backend {
     /* Runs one of common/kernels.h over its items, of which there is at least one. */
     axfold_status (*run)(axf_queue *queue, axf_kernel kernel, const void *job, int64_t items,
                          axfold_error *error);
+    /* A library's, or NULL for the item kernels that plugin/primitives.h then uses. prefix replaces
+     * each count by the sum of those before it. sort is stable, for keys below 2^bits. */
+    axfold_status (*prefix)(axf_queue *queue, int64_t *counts, int64_t length, axfold_error *error);
+    axfold_status (*sort)(axf_queue *queue, axf_pairs *pairs, int bits, axfold_error *error);
 } axf_backend;
 
 /* Always built in. */

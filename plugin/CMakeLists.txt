@@ -1,7 +1,6 @@
-add_library(axfold_core STATIC
-  arguments.c array.c axes.c boxes.c context.c engines.c files.c reduce.c step.c storage.c tiles.c
-  resident.c values.c
-  ops/lattice.c ops/sum.c ops/xxz_hamiltonian.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c ops/*.c)
+list(FILTER sources EXCLUDE REGEX "/entry[.]c$")
+add_library(axfold_core STATIC ${sources})
 target_link_libraries(axfold_core PUBLIC axfold_cpu axfold_io ${CMAKE_DL_LIBS})
 target_compile_definitions(axfold_core PRIVATE
   AXF_CUDA_NOT_BUILT="${AXFOLD_CUDA_NOT_BUILT}" AXF_OPENMP_NOT_BUILT="${AXFOLD_OPENMP_NOT_BUILT}")

@@ -10,6 +10,11 @@
 #define AXF_PORT(port_name, port_type)                                                             \
     { AXF_PORT_OF(port_name, port_type) }
 
+/* The same for an input, which may be anywhere, and for one that must be given. */
+#define AXF_INPUT_OF(port_name)                                                                    \
+    AXF_PORT_OF(port_name, AXFOLD_PORT_OPERAND), .flags = AXFOLD_TAKES_FILES | AXFOLD_TAKES_DEVICE
+#define AXF_REQUIRED_INPUT_OF(port_name) AXF_INPUT_OF(port_name) | AXFOLD_REQUIRED
+
 /* That a value and its members can be read at all. */
 axfold_status axf_check_value(const axfold_value *value, const char *name, axfold_error *error);
 /* That every name is known, given once and of its port's type, and that none is lacking. */

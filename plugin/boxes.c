@@ -119,8 +119,8 @@ axfold_status axf_verify_array(const axf_array *array, axfold_error *error) {
     return array->dataset ? io_verify(array->dataset, error) : AXFOLD_OK;
 }
 
-static axfold_status copy_array(axfold_context *context, const axf_engine *engine,
-                                const axf_array *from, const axf_array *to, axfold_error *error) {
+axfold_status axf_copy_array(axfold_context *context, const axf_engine *engine,
+                             const axf_array *from, const axf_array *to, axfold_error *error) {
     static const bool none[AXFOLD_MAX_RANK];
     axf_tile_request request = {.array = from, .reduced = none, .workers = 1, .staged = true};
     axf_tiles tiles;
@@ -152,7 +152,7 @@ static axfold_status copy_to(axfold_context *context, const axf_array *from, con
             ? axf_choose_place(context, axf_host_memory, (size_t)axf_array_bytes(&to->form))
             : AXF_ON_DEVICE;
     AXF_TRY(axf_create_array(context, engine, place, false, values, to, error));
-    return copy_array(context, engine, from, to, error);
+    return axf_copy_array(context, engine, from, to, error);
 }
 
 axfold_status axf_copy_operand(axfold_context *context, const axfold_value *operand,

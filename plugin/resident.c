@@ -1,5 +1,6 @@
 #include "plugin/resident.h"
 
+#include "backends/common/bits.h"
 #include "plugin/axes.h"
 #include "plugin/boxes.h"
 
@@ -26,22 +27,38 @@ axfold_status axf_run_where_it_pays(axf_step *step, double work) {
     return axf_start_engine(context, AXF_CPU, axf_host_memory, &step->engine, step->error);
 }
 
-axfold_status axf_check_room(axf_step *step, double bytes) {
+static uint64_t whole_room(const axf_step *step) {
     const axfold_options *options = &step->context->options;
     const axf_device_info *info = &step->engine->info;
-    bool on_host = axf_on_host(info->device);
-    uint64_t room = on_host ? options->memory : options->device_memory;
-    room = info->memory && info->memory < room ? info->memory : room;
+    uint64_t room = axf_on_host(info->device) ? options->memory : options->device_memory;
+    return info->memory && info->memory < room ? info->memory : room;
+}
+
+static uint64_t room_in_use(const axf_step *step) {
+    const axf_ledger *ledger = step->context->ledger;
+    return axf_on_host(step->engine->info.device) ? ledger->host : ledger->device;
+}
+
+double axf_room_left(const axf_step *step) {
     /* No address space is larger, and it keeps every size within an int64. */
-    if (bytes <= (double)room && bytes < 0x1p52) {
+    return fmin((double)whole_room(step) - (double)room_in_use(step), 0x1p52);
+}
+
+axfold_status axf_check_room(axf_step *step, double bytes) {
+    if (bytes <= axf_room_left(step)) {
         return AXFOLD_OK;
+    }
+    char beside[64] = "";
+    if (room_in_use(step) > 0) {
+        snprintf(beside, sizeof beside, " beside the %" PRIu64 " in use", room_in_use(step));
     }
     step->lacks_room = true;
     return AXFOLD_FAIL(step->error, AXFOLD_BAD_INPUT, NULL,
-                       "the result of %s needs at least %.0f bytes (%.3g GiB) of %s memory, and "
+                       "the result of %s needs at least %.0f bytes (%.3g GiB) of %s memory%s, and "
                        "the budget or the hardware allows %" PRIu64,
-                       step->operation->name, bytes, bytes * 0x1p-30, on_host ? "host" : "device",
-                       room);
+                       step->operation->name, bytes, bytes * 0x1p-30,
+                       axf_on_host(step->engine->info.device) ? "host" : "device", beside,
+                       whole_room(step));
 }
 
 static axf_place engines_place(const axf_step *step) {
@@ -74,6 +91,43 @@ axfold_status axf_send_table(axf_step *step, const void *table, size_t bytes, vo
 
 axfold_status axf_host_table(axf_step *step, size_t bytes, void **table) {
     return reserve(step, AXF_ON_HOST, bytes, table);
+}
+
+axfold_status axf_kernel_integers(axf_step *step, int64_t count, int64_t **table) {
+    void *memory = NULL;
+    AXF_TRY(axf_kernel_table(step, (size_t)count * sizeof **table, &memory));
+    *table = memory;
+    return AXFOLD_OK;
+}
+
+void axf_free_table(axf_step *step, const void *table) {
+    for (axf_storage **link = &step->temporaries.storage; *link; link = &(*link)->next) {
+        axf_storage *storage = *link;
+        if (storage->data == table) {
+            *link = storage->next;
+            axf_free_storage(storage);
+            return;
+        }
+    }
+}
+
+double axf_copy_bytes(const axf_step *step, const axf_array *array) {
+    return axf_is_within_reach(array, step->engine->info.device)
+               ? 0.0
+               : (double)axf_array_bytes(&array->form);
+}
+
+axfold_status axf_make_resident(axf_step *step, const axf_array *array, axf_array *resident) {
+    AXF_TRY(axf_follow_host(step, array->device));
+    *resident = *array;
+    if (axf_is_within_reach(array, step->engine->info.device)) {
+        return AXFOLD_OK;
+    }
+    resident->dataset = NULL;
+    AXF_TRY(axf_check_room(step, axf_copy_bytes(step, array)));
+    AXF_TRY(axf_create_array(step->context, step->engine, engines_place(step), false,
+                             &step->temporaries, resident, step->error));
+    return axf_copy_array(step->context, step->engine, array, resident, step->error);
 }
 
 /* NaN for an integer that no double equals. */

@@ -8,15 +8,32 @@
  * operations, repays starting it. */
 axfold_status axf_run_where_it_pays(axf_step *step, double work);
 
-/* Refuses a result that could not fit the engine's memory, and says what it needs. */
+/* Whether a thread of the engine takes long ranges of items, as on the cpu backend, or single ones.
+ */
+static inline bool axf_has_long_ranges(const axf_step *step) {
+    return step->engine == &step->context->engines[AXF_CPU];
+}
+
+/* The bytes of the engine's memory that the budget and the hardware leave beside those in use. */
+double axf_room_left(const axf_step *step);
+/* Refuses work that needs more than that, and says what it needs. */
 axfold_status axf_check_room(axf_step *step, double bytes);
 /* Gives a result, whose form is set, memory there; in a plan, only its place. */
 axfold_status axf_place_resident(axf_step *step, axf_array *result);
-/* Small tables that last until the step ends: room on the host, room for the kernels, and a copy
+/* Tables that last until the step ends: room on the host, room for the kernels, and a copy
  * for them. */
 axfold_status axf_kernel_table(axf_step *step, size_t bytes, void **table);
 axfold_status axf_host_table(axf_step *step, size_t bytes, void **table);
 axfold_status axf_send_table(axf_step *step, const void *table, size_t bytes, void **copy);
+
+axfold_status axf_kernel_integers(axf_step *step, int64_t count, int64_t **table);
+/* Frees a table early. Does nothing to NULL, or to memory that is not one. */
+void axf_free_table(axf_step *step, const void *table);
+
+/* The array itself if the kernels can address it, and else a dense copy that is such a table. */
+axfold_status axf_make_resident(axf_step *step, const axf_array *array, axf_array *resident);
+/* The bytes of that copy, or 0. */
+double axf_copy_bytes(const axf_step *step, const axf_array *array);
 
 /* An input of a few numbers, as doubles on the host. */
 typedef struct axf_numbers {

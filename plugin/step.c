@@ -173,6 +173,12 @@ void axf_return_arrays(axf_step *step, const axf_array *results, const int *boun
     step->result.meta = axf_keep(values, &step->meta, sizeof step->meta);
 }
 
+void axf_return_sparse(axf_step *step, const axf_sparse *result, int64_t working_bytes) {
+    describe_step(step, working_bytes, (int64_t)axf_sparse_bytes(result),
+                  result->members[AXF_DATA].device);
+    step->result = axf_sparse_value(&step->values, result, step->meta);
+}
+
 static bool device_has_failed(const axf_step *step, axfold_status status) {
     return step->engine && step->engine != &step->context->engines[AXF_CPU] &&
            (step->lacks_room || status == AXFOLD_INTERNAL || status == AXFOLD_NO_MEMORY);
@@ -200,7 +206,9 @@ static axfold_status perform(axf_step *step) {
     axf_log(step->context, AXFOLD_LOG_WARNING, "%s failed on the GPU (%s); running it on the CPU",
             step->operation->name, step->error->message);
     axf_free_values(&step->values);
-    step->values = (axf_values){0};
+    axf_free_values(&step->temporaries);
+    step->values = step->temporaries = (axf_values){0};
+    step->tallies = NULL;
     step->meta = axfold_value_of_kind(AXFOLD_RECORD);
     step->wanted = AXF_CPU;
     step->reason = "the GPU failed";

@@ -3,7 +3,7 @@
 #define AXF_STEP_H
 
 #include "plugin/arguments.h"
-#include "plugin/array.h"
+#include "plugin/sparse.h"
 
 /* One call of an operation. A plan is the first half of a run, through the same code. */
 typedef struct axf_step {
@@ -19,6 +19,7 @@ typedef struct axf_step {
     bool lacks_room; /* on that engine, which for `auto` is no reason to give up */
 
     axf_values temporaries; /* freed when the step ends */
+    void *tallies;          /* one of those, once axf_run_tallied has needed it */
     axf_values values;
     axfold_value meta; /* of the result */
     axfold_value result;
@@ -56,5 +57,7 @@ void axf_return_array(axf_step *step, const axf_array *result, int64_t working_b
 /* The same for an operation with several results, in the order of its ports. bounded_axis names for
  * each the axis whose extent a plan only bounds, or is negative. */
 void axf_return_arrays(axf_step *step, const axf_array *results, const int *bounded_axis);
+/* The same for a sparse result. */
+void axf_return_sparse(axf_step *step, const axf_sparse *result, int64_t working_bytes);
 
 #endif

@@ -1,18 +1,18 @@
 /* Kernels that are a loop over independent items, written once for every backend.
  *
  * Kernel NAME is a struct axf_NAME_job and a function axf_NAME(job, begin, end) over a range of
- * items. A CPU thread takes a long range, and a GPU thread a single item.
+ * items. A CPU thread takes a long range, and a GPU thread a single item. A backend may walk one of
+ * them its own way, with the same arithmetic: its items file lists those.
  *
  * A kernel must have no local array that it indexes at run time: gcc's offload code does not give
  * each lane of a warp a sound copy of its own, and the results are silently wrong. */
 #ifndef AXF_COMMON_KERNELS_H
 #define AXF_COMMON_KERNELS_H
 
+#include "backends/common/kernel_list.h"
+
+#include "backends/common/prefix.h"
+#include "backends/common/radix.h"
 #include "backends/common/xxz.h"
-
-#define AXF_EACH_KERNEL(X) X(xxz_width) X(xxz_rows) X(xxz_exact)
-
-#define AXF_KERNEL_ID(name) AXF_KERNEL_##name,
-typedef enum axf_kernel { AXF_EACH_KERNEL(AXF_KERNEL_ID) } axf_kernel;
 
 #endif

@@ -91,4 +91,24 @@ typedef struct axf_copy {
     axf_dims to;
 } axf_copy;
 
+/* Keys with a ticket each, and as much room again to sort them through. Sizes are 4 or 8 bytes, and
+ * a ticket is no smaller than a key. */
+typedef struct axf_pairs {
+    int64_t count;
+    int key_size;
+    int ticket_size;
+    void *keys;
+    void *tickets;
+    void *spare_keys;
+    void *spare_tickets;
+} axf_pairs;
+
+AXF_INLINE void axf_swap_pairs(axf_pairs *pairs) {
+    axf_pairs before = *pairs;
+    pairs->keys = before.spare_keys;
+    pairs->tickets = before.spare_tickets;
+    pairs->spare_keys = before.keys;
+    pairs->spare_tickets = before.tickets;
+}
+
 #endif

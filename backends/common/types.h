@@ -142,6 +142,19 @@ AXF_INLINE uint64_t axf_load_bits(int size, const void *data, int64_t at) {
     }
 }
 
+/* The same where the size is 4 or 8. */
+AXF_INLINE uint64_t axf_load_word(int size, const void *data, int64_t at) {
+    return size == 4 ? ((const uint32_t *)data)[at] : ((const uint64_t *)data)[at];
+}
+
+AXF_INLINE void axf_store_word(int size, void *data, int64_t at, uint64_t word) {
+    if (size == 4) {
+        ((uint32_t *)data)[at] = (uint32_t)word;
+    } else {
+        ((uint64_t *)data)[at] = word;
+    }
+}
+
 /* The largest value of an integer type. The smallest of a signed one is -largest - 1. */
 AXF_INLINE uint64_t axf_largest(axf_type type) {
     return UINT64_MAX >> (64 - 8 * axf_size(type) + axf_is_signed(type));

@@ -158,29 +158,30 @@ static axfold_status copy_elements(axf_queue *queue, const axf_copy *copy, axfol
     return AXFOLD_OK;
 }
 
-enum { ITEMS_IN_TASK = 4096 };
-
 typedef struct item_run {
     const cpu_simd *simd;
     axf_kernel kernel;
     const void *job;
     int64_t items;
+    int64_t batch;
 } item_run;
 
 static axfold_status item_task(void *user, int worker, int64_t task, axfold_error *error) {
     (void)worker;
     (void)error;
     const item_run *run = user;
-    int64_t begin = task * ITEMS_IN_TASK;
-    run->simd->items(run->kernel, run->job, begin, axf_min(begin + ITEMS_IN_TASK, run->items));
+    int64_t begin = task * run->batch;
+    run->simd->items(run->kernel, run->job, begin, axf_min(begin + run->batch, run->items));
     return AXFOLD_OK;
 }
 
 static axfold_status run_items(axf_queue *queue, axf_kernel kernel, const void *job, int64_t items,
                                axfold_error *error) {
-    item_run run = {queue->simd, kernel, job, items};
-    return axf_pool_run(queue->pool, queue->threads, axf_pieces(items, ITEMS_IN_TASK), item_task,
-                        &run, error);
+#define BATCH(name, batch) batch,
+    static const int batches[] = {AXF_EACH_KERNEL(BATCH)};
+    item_run run = {queue->simd, kernel, job, items, batches[kernel]};
+    return axf_pool_run(queue->pool, queue->threads, axf_pieces(items, run.batch), item_task, &run,
+                        error);
 }
 
 const axf_backend *axf_cpu_backend(void) {

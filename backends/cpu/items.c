@@ -1,11 +1,34 @@
 /* The common item kernels, compiled once for each instruction set. */
+#include "backends/common/kernels.h"
 #include "backends/cpu/vector.h"
 
+/* The kernels with a walk of their own, which returns false for a job that it leaves to the common
+ * one. */
+#define OWN_WALKS(X)
+
+#define DECLARE_WALK(name)                                                                         \
+    bool FOR_PATH(cpu_##name)(const axf_##name##_job *job, int64_t begin, int64_t end);
+OWN_WALKS(DECLARE_WALK)
+
+/* A function each, so that one kernel's registers are not allocated around another's. */
+#define DEFINE_KERNEL(name, batch)                                                                 \
+    __attribute__((noinline)) static void run_##name(const void *job, int64_t begin,               \
+                                                     int64_t end) {                                \
+        const axf_##name##_job own = *(const axf_##name##_job *)job;                               \
+        axf_##name(&own, begin, end);                                                              \
+    }
+AXF_EACH_KERNEL(DEFINE_KERNEL)
+
 void FOR_PATH(cpu_items)(axf_kernel kernel, const void *job, int64_t begin, int64_t end) {
+#define TRY_WALK(name)                                                                             \
+    if (kernel == AXF_KERNEL_##name && FOR_PATH(cpu_##name)(job, begin, end)) {                    \
+        return;                                                                                    \
+    }
+    OWN_WALKS(TRY_WALK)
     switch (kernel) {
-#define CASE(name)                                                                                 \
+#define CASE(name, batch)                                                                          \
     case AXF_KERNEL_##name:                                                                        \
-        axf_##name(job, begin, end);                                                               \
+        run_##name(job, begin, end);                                                               \
         break;
         AXF_EACH_KERNEL(CASE)
     }

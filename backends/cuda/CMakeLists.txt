@@ -36,7 +36,8 @@ axfold_not_built(CUDA "")
 set(CMAKE_CUDA_ARCHITECTURES "75-real;80-real;90" CACHE STRING "GPU architectures")
 enable_language(CUDA)
 
-add_library(axfold_cuda MODULE backend.cu exact.cu items.cu sum.cu)
+file(GLOB sources CONFIGURE_DEPENDS *.cu)
+add_library(axfold_cuda MODULE ${sources})
 set_target_properties(axfold_cuda PROPERTIES CUDA_STANDARD 17 CUDA_RUNTIME_LIBRARY Static
                       CUDA_VISIBILITY_PRESET hidden)
 target_compile_options(axfold_cuda PRIVATE -fmad=false -Xcompiler=-ffp-contract=off,-Wall,-Wextra

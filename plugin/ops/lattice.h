@@ -3,6 +3,7 @@
 #define AXF_OPS_LATTICE_H
 
 #include "backends/backend.h"
+#include "backends/common/xxz.h"
 
 typedef struct axf_lattice {
     int64_t sites;

@@ -11,8 +11,7 @@ static const char *const all_types[] = {"int8",    "int16",     "int32",      "i
 static const char *const inexact_types[] = {"float16",   "float32",    "float64",
                                             "complex64", "complex128", NULL};
 
-static const axfold_port x = {AXF_PORT_OF("x", AXFOLD_PORT_OPERAND),
-                              .flags = AXFOLD_REQUIRED | AXFOLD_TAKES_FILES | AXFOLD_TAKES_DEVICE,
+static const axfold_port x = {AXF_REQUIRED_INPUT_OF("x"),
                               .help = "The array, of any element type and rank."};
 static const axfold_port axes = {
     AXF_PORT_OF("axes", AXFOLD_PORT_AXES),

@@ -1,22 +1,21 @@
 /* xxz_hamiltonian: turns bonds and couplings into tables, from which a kernel writes the rows. */
+#include "backends/common/xxz.h"
 #include "plugin/ops/lattice.h"
+#include "plugin/primitives.h"
 #include "plugin/registry.h"
-#include "plugin/resident.h"
 
 #include <inttypes.h>
 
-#define OPERAND(port_name)                                                                         \
-    AXF_PORT_OF(port_name, AXFOLD_PORT_OPERAND), .flags = AXFOLD_TAKES_FILES | AXFOLD_TAKES_DEVICE
-
 static const axfold_port bonds_port = {
-    OPERAND("bonds"), .help = "The pairs of sites [B, 2], from 0; from 1 with the option base=1."};
+    AXF_INPUT_OF("bonds"),
+    .help = "The pairs of sites [B, 2], from 0; from 1 with the option base=1."};
 static const axfold_port jxy_port = {
-    OPERAND("jxy"), .default_text = "1",
+    AXF_INPUT_OF("jxy"), .default_text = "1",
     .help = "The transverse coupling, real or complex: one for all bonds, or one for each."};
 static const axfold_port jz_port = {
-    OPERAND("jz"), .default_text = "1",
+    AXF_INPUT_OF("jz"), .default_text = "1",
     .help = "The longitudinal coupling: one for all bonds, or one for each."};
-static const axfold_port field_port = {OPERAND("field"), .default_text = "0",
+static const axfold_port field_port = {AXF_INPUT_OF("field"), .default_text = "0",
                                        .help = "The field: one for all sites, or one for each."};
 static const axfold_port sites_port = {AXF_PORT_OF("sites", AXFOLD_PORT_INTEGER),
                                        .help =
@@ -223,18 +222,6 @@ static axfold_status send_tables(axf_step *step, const problem *p, axf_xxz_rows_
     return AXFOLD_OK;
 }
 
-/* Runs a kernel whose job points to a tally that starts at zero, and brings the tally back. */
-static axfold_status run_tallied(axf_step *step, axf_kernel kernel, const void *job, int64_t rows,
-                                 int64_t **pointer, int64_t *tally) {
-    const axf_engine *engine = step->engine;
-    void *shared = NULL;
-    *tally = 0;
-    AXF_TRY(axf_send_table(step, tally, sizeof *tally, &shared));
-    *pointer = shared;
-    AXF_TRY(engine->table->run(engine->queue, kernel, job, rows, step->error));
-    return engine->table->download(engine->queue, tally, shared, sizeof *tally, step->error);
-}
-
 enum { COLS, VALS, BASIS, RESULTS };
 enum { MOST_ACCUMULATORS = 1 << 15 };
 
@@ -245,7 +232,7 @@ static double result_bytes(const axf_array *results, int64_t slots) {
 }
 
 static axfold_status write_rows(axf_step *step, const axf_array *results, axf_xxz_rows_job *job) {
-    const axf_engine *engine = step->engine;
+
     const axf_array *vals = &results[VALS];
     int64_t rows = vals->form.shape[0];
     job->slots = vals->form.shape[1];
@@ -266,15 +253,14 @@ static axfold_status write_rows(axf_step *step, const axf_array *results, axf_xx
     axf_start_progress(step->context, (uint64_t)rows);
     step->context->progress.span = (uint64_t)rows;
     int64_t in_doubt = 0;
-    AXF_TRY(run_tallied(step, AXF_KERNEL_xxz_rows, job, rows, &job->in_doubt, &in_doubt));
+    AXF_TRY(axf_run_tallied(step, AXF_KERNEL_xxz_rows, job, rows, &job->in_doubt, &in_doubt, 1));
     if (in_doubt) {
         void *words = NULL;
         int64_t items = axf_min(rows, MOST_ACCUMULATORS);
         AXF_TRY(
             axf_kernel_table(step, (size_t)(items * axf_words(AXF_F64)) * sizeof(int64_t), &words));
         axf_xxz_exact_job exact = {*job, items, words};
-        AXF_TRY(
-            engine->table->run(engine->queue, AXF_KERNEL_xxz_exact, &exact, items, step->error));
+        AXF_TRY(axf_run_kernel(step, AXF_KERNEL_xxz_exact, &exact, items));
     }
     step->context->progress.done = (uint64_t)rows;
     return axf_poll_host(step->context, step->error);
@@ -299,7 +285,7 @@ static axfold_status build(axf_step *step, problem *p) {
     axf_array results[RESULTS] = {{.form = {axfold_dtype_named(index), order, 2, {rows}}},
                                   {.form = {axfold_dtype_named(value), order, 2, {rows}}},
                                   {.form = {axfold_dtype_named("int64"), order, 1, {rows}}}};
-    AXF_TRY(axf_run_where_it_pays(step, 20.0 * (double)rows * (double)p->bond_count));
+    AXF_TRY(axf_run_where_it_pays(step, 40.0 * (double)rows * (double)p->bond_count));
     /* Every row has its count and its diagonal; finding the rest is already work. */
     AXF_TRY(axf_check_room(step, result_bytes(results, 2)));
 
@@ -310,7 +296,8 @@ static axfold_status build(axf_step *step, problem *p) {
         AXF_TRY(send_tables(step, p, &job));
         axf_start_progress(step->context, 0);
         axf_xxz_width_job width = {.model = job.model};
-        AXF_TRY(run_tallied(step, AXF_KERNEL_xxz_width, &width, rows, &width.most, &hops));
+        hops = 0;
+        AXF_TRY(axf_run_tallied(step, AXF_KERNEL_xxz_width, &width, rows, &width.most, &hops, 1));
         AXF_TRY(axf_check_room(step, result_bytes(results, 2 + hops)));
     }
     for (int i = 0; i < RESULTS; i++) {

@@ -1,5 +1,5 @@
-add_executable(test_conformance main.c oracle.c trial.c values.c sum_examples.c sum_large.c
-               sum_random.c xxz.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(test_conformance ${sources})
 target_link_libraries(test_conformance PRIVATE test_support PkgConfig::MPFR)
 add_dependencies(test_conformance axfold_plugin)
 

@@ -1,0 +1,61 @@
+/* The forms and the value of a sparse result. */
+#include "plugin/sparse.h"
+
+#include <inttypes.h>
+
+const char *const axf_format_names[] = {"csr", "csc", "coo", NULL};
+
+axfold_status axf_shape_sparse(axf_sparse *sparse, axfold_dtype values, const char *index_type,
+                               axfold_error *error) {
+    /* Both extents count, since SciPy and its like hold them in the indices' type. */
+    bool narrow = axf_max(sparse->shape[0], sparse->shape[1]) <= INT32_MAX;
+    if (index_type && strcmp(index_type, "int32") == 0 && !narrow) {
+        return AXFOLD_FAIL(error, AXFOLD_BAD_INPUT, "index_type",
+                           "a matrix of %" PRId64 " by %" PRId64 " does not fit int32 indices",
+                           sparse->shape[0], sparse->shape[1]);
+    }
+    axfold_dtype index = axfold_dtype_named(index_type ? index_type : narrow ? "int32" : "int64");
+    for (int i = 0; i < AXF_MEMBERS; i++) {
+        sparse->members[i].form =
+            (io_array){i == AXF_DATA ? values : index, IO_ROW_MAJOR, 1, {sparse->entries}};
+    }
+    if (sparse->format != AXF_COO) {
+        io_array *pointers = &sparse->members[AXF_MAJOR].form;
+        pointers->dtype = axfold_dtype_named("int64");
+        pointers->shape[0] = sparse->shape[sparse->format == AXF_CSC] + 1;
+    }
+    return AXFOLD_OK;
+}
+
+double axf_sparse_bytes(const axf_sparse *sparse) {
+    double bytes = 0.0;
+    for (int i = 0; i < AXF_MEMBERS; i++) {
+        const io_array *form = &sparse->members[i].form;
+        bytes += (double)form->shape[0] * (double)axf_item_size(form->dtype);
+    }
+    return bytes;
+}
+
+axfold_value axf_sparse_value(axf_values *values, const axf_sparse *sparse, axfold_value meta) {
+    bool coo = sparse->format == AXF_COO;
+    const char *const names[] = {"data", coo ? "row" : "indices", coo ? "col" : "indptr"};
+    const int members[] = {AXF_DATA, coo ? AXF_MAJOR : AXF_MINOR, coo ? AXF_MINOR : AXF_MAJOR};
+    const char *backend = axfold_member_text(&meta, "backend");
+    axfold_value record = axfold_value_of_kind(AXFOLD_RECORD);
+    for (int i = 0; i < AXF_MEMBERS; i++) {
+        axfold_value facts = axfold_value_of_kind(AXFOLD_RECORD);
+        if (backend) {
+            axf_put(values, &facts, "backend", axfold_text(backend));
+        }
+        if (sparse->bounded && (coo || members[i] != AXF_MAJOR)) {
+            axf_put(values, &facts, "bounded_axes", axf_integer_list(values, 1, &(int64_t){0}));
+        }
+        axf_put(values, &record, names[i],
+                axf_array_value(values, &sparse->members[members[i]], facts));
+    }
+    axf_put(values, &record, "shape", axf_integer_list(values, 2, sparse->shape));
+    axf_put(values, &record, "format", axfold_text(axf_format_names[sparse->format]));
+    axf_put(values, &record, "base", axfold_integer(sparse->base));
+    record.meta = axf_keep(values, &meta, sizeof meta);
+    return record;
+}
