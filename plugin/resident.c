@@ -7,6 +7,8 @@
 #include <inttypes.h>
 
 enum { MOST_NUMBERS = 1 << 20 };
+/* A host table this small is bookkeeping, which no budget counts. */
+enum { UNCOUNTED = 64 << 10 };
 
 axfold_status axf_run_where_it_pays(axf_step *step, double work) {
     /* CUDA starts in about a quarter of a second, in which a core does about this much. */
@@ -90,7 +92,11 @@ axfold_status axf_send_table(axf_step *step, const void *table, size_t bytes, vo
 }
 
 axfold_status axf_host_table(axf_step *step, size_t bytes, void **table) {
-    return reserve(step, AXF_ON_HOST, bytes, table);
+    if (bytes > UNCOUNTED) {
+        return reserve(step, AXF_ON_HOST, bytes, table);
+    }
+    *table = axf_reserve(&step->temporaries, bytes);
+    return *table ? AXFOLD_OK : AXF_OUT_OF_MEMORY(step->error);
 }
 
 axfold_status axf_kernel_integers(axf_step *step, int64_t count, int64_t **table) {

@@ -7,7 +7,7 @@ struct axf_block {
     max_align_t data[];
 };
 
-static void *reserve(axf_values *values, size_t size) {
+void *axf_reserve(axf_values *values, size_t size) {
     struct axf_block *block = values->out_of_memory ? NULL : malloc(sizeof *block + size);
     if (!block) {
         values->out_of_memory = true;
@@ -19,7 +19,7 @@ static void *reserve(axf_values *values, size_t size) {
 }
 
 void *axf_keep(axf_values *values, const void *data, size_t size) {
-    void *copy = reserve(values, size);
+    void *copy = axf_reserve(values, size);
     return copy ? memcpy(copy, data, size) : NULL;
 }
 
@@ -32,7 +32,7 @@ static void *with_room(axf_values *values, const void *pointers, uint64_t count)
     if (count != 0 && (count < 8 || (count & (count - 1)) != 0)) {
         return (void *)pointers;
     }
-    void *larger = reserve(values, (count ? 2 * count : 8) * sizeof(void *));
+    void *larger = axf_reserve(values, (count ? 2 * count : 8) * sizeof(void *));
     return larger && count ? memcpy(larger, pointers, count * sizeof(void *)) : larger;
 }
 
@@ -109,7 +109,7 @@ axfold_status axf_check_call(const axfold_context *context, axfold_value **resul
 axfold_status axf_hand_over(axf_values *values, axfold_status status, axfold_value value,
                             axfold_value **result, axfold_error *error) {
     axfold_value *root = axf_keep(values, &value, sizeof value);
-    axf_values *owner = reserve(values, sizeof *owner);
+    axf_values *owner = axf_reserve(values, sizeof *owner);
     if (status != AXFOLD_OK || !root || !owner) {
         axf_free_values(values);
         return status != AXFOLD_OK ? status : AXF_OUT_OF_MEMORY(error);

@@ -12,7 +12,8 @@ typedef struct axf_values {
     bool out_of_memory;
 } axf_values;
 
-/* A lasting copy, or NULL. */
+/* Lasting memory, and a lasting copy; or NULL. */
+void *axf_reserve(axf_values *values, size_t size);
 void *axf_keep(axf_values *values, const void *data, size_t size);
 /* Appends to a list, or under a name to a record. Copies the name, the value and its text. */
 void axf_put(axf_values *values, axfold_value *container, const char *name, axfold_value value);
