@@ -1,29 +1,16 @@
 /* sum and mean: one reduction, with or without a division before its one rounding. */
+#include "plugin/ops/sum_types.h"
 #include "plugin/reduce.h"
 #include "plugin/registry.h"
 #include "plugin/step.h"
 
 #include <inttypes.h>
 
-static const char *const all_types[] = {"int8",    "int16",     "int32",      "int64",   "uint8",
-                                        "uint16",  "uint32",    "uint64",     "float16", "float32",
-                                        "float64", "complex64", "complex128", NULL};
-static const char *const inexact_types[] = {"float16",   "float32",    "float64",
-                                            "complex64", "complex128", NULL};
-
 static const axfold_port x = {AXF_REQUIRED_INPUT_OF("x"),
                               .help = "The array, of any element type and rank."};
 static const axfold_port axes = {
     AXF_PORT_OF("axes", AXFOLD_PORT_AXES),
     .help = "The logical axes to reduce, from 0; negative ones count from the end. Default: all."};
-static const axfold_port sum_dtype = {
-    AXF_PORT_OF("dtype", AXFOLD_PORT_CHOICE), .choices = all_types,
-    .help = "The type that the exact sum is rounded to. Default: the input's if it is "
-            "floating-point, uint64 if it is unsigned, and otherwise int64."};
-static const axfold_port mean_dtype = {
-    AXF_PORT_OF("dtype", AXFOLD_PORT_CHOICE), .choices = inexact_types,
-    .help = "The type that the exact mean is rounded to. Default: the input's if it is "
-            "floating-point, and otherwise float64."};
 static const axfold_port keepdims = {AXF_PORT_OF("keepdims", AXFOLD_PORT_BOOL),
                                      .default_text = "false",
                                      .help = "Keep the reduced axes, with an extent of 1."};
@@ -34,32 +21,6 @@ static const axfold_port sums = {AXF_PORT_OF("sum", AXFOLD_PORT_OPERAND),
                                  .help = "The sums, in the input's storage order."};
 static const axfold_port means = {AXF_PORT_OF("mean", AXFOLD_PORT_OPERAND),
                                   .help = "The means, in the input's storage order."};
-
-static bool is_inexact(axfold_dtype dtype) {
-    return axf_is_float(axf_kernel_type(dtype));
-}
-
-static axfold_status choose_dtype(const axf_step *step, axfold_dtype input, bool mean,
-                                  axfold_dtype *output) {
-    const char *name = axf_choice(step->call.arguments, mean ? &mean_dtype : &sum_dtype);
-    if (!name) {
-        name = is_inexact(input)                ? axfold_dtype_name(input)
-               : mean                           ? "float64"
-               : input.code == AXFOLD_TYPE_UINT ? "uint64"
-                                                : "int64";
-    }
-    *output = axfold_dtype_named(name);
-    if (axf_is_complex(*output) == axf_is_complex(input) &&
-        (is_inexact(*output) || !is_inexact(input))) {
-        return AXFOLD_OK;
-    }
-    return AXFOLD_FAIL(step->error, AXFOLD_INVALID, "dtype",
-                       "the %s of %s cannot be %s; choose %s type", step->operation->name,
-                       axfold_dtype_name(input), name,
-                       axf_is_complex(input) ? "a complex"
-                       : is_inexact(input)   ? "a real floating-point"
-                                             : "a real");
-}
 
 static void shape_result(const axf_reduction *what, bool keep, axf_array *result) {
     const axf_array *input = what->input;
@@ -106,7 +67,7 @@ static axfold_status reduce_array(axf_step *step, const axf_array *input, bool m
     axf_reduction what = {.input = input, .mean = mean, .skip_nan = axf_flag(arguments, &skip_nan)};
     axf_array result = {0};
     AXF_TRY(axf_read_axes(step, &axes, input, what.reduced));
-    AXF_TRY(choose_dtype(step, input->form.dtype, mean, &result.form.dtype));
+    AXF_TRY(axf_choose_sum_dtype(step, input->form.dtype, mean, &result.form.dtype));
     shape_result(&what, axf_flag(arguments, &keepdims), &result);
     AXF_TRY(axf_run_where_data_is(step, input));
     AXF_TRY(axf_place_result(step, &result));
@@ -148,7 +109,7 @@ const axfold_operation axf_sum_operation = {
             "one that cancels exactly, is +0. A NaN term, or both infinities, gives NaN. An "
             "integer sum is exact, and one that does not fit its type is an error.",
     .inputs = (const axfold_port *const[]){&x, NULL},
-    .parameters = (const axfold_port *const[]){&axes, &sum_dtype, &keepdims, &skip_nan, NULL},
+    .parameters = (const axfold_port *const[]){&axes, &axf_sum_dtype, &keepdims, &skip_nan, NULL},
     .results = (const axfold_port *const[]){&sums, NULL},
 };
 
@@ -162,6 +123,6 @@ const axfold_operation axf_mean_operation = {
             "and cannot overflow. The mean of no terms is NaN, as is one with a NaN term or with "
             "both infinities.",
     .inputs = (const axfold_port *const[]){&x, NULL},
-    .parameters = (const axfold_port *const[]){&axes, &mean_dtype, &keepdims, &skip_nan, NULL},
+    .parameters = (const axfold_port *const[]){&axes, &axf_mean_dtype, &keepdims, &skip_nan, NULL},
     .results = (const axfold_port *const[]){&means, NULL},
 };

@@ -1,0 +1,42 @@
+#include "plugin/ops/sum_types.h"
+
+static const char *const all_types[] = {"int8",    "int16",     "int32",      "int64",   "uint8",
+                                        "uint16",  "uint32",    "uint64",     "float16", "float32",
+                                        "float64", "complex64", "complex128", NULL};
+static const char *const inexact_types[] = {"float16",   "float32",    "float64",
+                                            "complex64", "complex128", NULL};
+
+const axfold_port axf_sum_dtype = {
+    AXF_PORT_OF("dtype", AXFOLD_PORT_CHOICE), .choices = all_types,
+    .help = "The type that the exact sum is rounded to. Default: the input's if it is "
+            "floating-point, uint64 if it is unsigned, and otherwise int64."};
+const axfold_port axf_mean_dtype = {
+    AXF_PORT_OF("dtype", AXFOLD_PORT_CHOICE), .choices = inexact_types,
+    .help = "The type that the exact mean is rounded to. Default: the input's if it is "
+            "floating-point, and otherwise float64."};
+
+static bool is_inexact(axfold_dtype dtype) {
+    return axf_is_float(axf_kernel_type(dtype));
+}
+
+axfold_status axf_choose_sum_dtype(const axf_step *step, axfold_dtype input, bool mean,
+                                   axfold_dtype *output) {
+    const char *name = axf_choice(step->call.arguments, mean ? &axf_mean_dtype : &axf_sum_dtype);
+    if (!name) {
+        name = is_inexact(input)                ? axfold_dtype_name(input)
+               : mean                           ? "float64"
+               : input.code == AXFOLD_TYPE_UINT ? "uint64"
+                                                : "int64";
+    }
+    *output = axfold_dtype_named(name);
+    if (axf_is_complex(*output) == axf_is_complex(input) &&
+        (is_inexact(*output) || !is_inexact(input))) {
+        return AXFOLD_OK;
+    }
+    return AXFOLD_FAIL(step->error, AXFOLD_INVALID, "dtype",
+                       "the %s of %s cannot be %s; choose %s type", step->operation->name,
+                       axfold_dtype_name(input), name,
+                       axf_is_complex(input) ? "a complex"
+                       : is_inexact(input)   ? "a real floating-point"
+                                             : "a real");
+}

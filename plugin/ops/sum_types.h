@@ -1,0 +1,14 @@
+/* The types that sums, means and prefix sums are rounded to. */
+#ifndef AXF_OPS_SUM_TYPES_H
+#define AXF_OPS_SUM_TYPES_H
+
+#include "plugin/step.h"
+
+/* The `dtype` parameter of operations that add, and of those that also divide. */
+extern const axfold_port axf_sum_dtype;
+extern const axfold_port axf_mean_dtype;
+
+axfold_status axf_choose_sum_dtype(const axf_step *step, axfold_dtype input, bool mean,
+                                   axfold_dtype *output);
+
+#endif
