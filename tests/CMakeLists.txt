@@ -7,7 +7,7 @@ endif()
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 
-add_library(test_support STATIC support/fixtures.c support/host.c)
+add_library(test_support STATIC support/fixtures.c support/host.c support/sparse.c)
 target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC axfold_header axfold_hdf5 PkgConfig::CMOCKA
                       Threads::Threads ${CMAKE_DL_LIBS} m)
