@@ -182,6 +182,12 @@ axfold_status axf_check_options(const axfold_value *options, const axfold_port *
     return check_record(&takes, options, error);
 }
 
+axfold_status axf_check_members(const axfold_value *record, const axfold_port *const *known,
+                                const char *owner, axfold_error *error) {
+    signature takes = {owner, "member", true, {known, NULL}};
+    return check_record(&takes, record, error);
+}
+
 bool axf_flag(const axfold_value *arguments, const axfold_port *port) {
     const axfold_value *value = axfold_member(arguments, port->name);
     return value ? value->integer != 0 : strcmp(port->default_text, "true") == 0;

@@ -262,6 +262,34 @@ axfold_status axf_open_array(const axfold_value *value, const char *name, unsign
     return reinterpret(&input, name, array, error);
 }
 
+axfold_status axf_open_vector(const axfold_value *value, const char *name, const char *label,
+                              unsigned needs, axf_array *array, axfold_error *error) {
+    AXF_TRY(axf_open_array(value, name, needs, array, error));
+    io_array *form = &array->form;
+    if (form->rank == 1) {
+        return AXFOLD_OK;
+    }
+    axf_close_array(array);
+    if (form->rank != 2 || (form->shape[0] != 1 && form->shape[1] != 1)) {
+        char text[256];
+        return AXFOLD_FAIL(error, AXFOLD_BAD_INPUT, name, "%s must be a vector, but it is %s",
+                           label, axf_form_text(form, text, sizeof text));
+    }
+    int axis = form->shape[0] == 1;
+    *form = (io_array){form->dtype, IO_ROW_MAJOR, 1, {form->shape[axis]}};
+    array->strides[0] = array->strides[axis];
+    array->dims[0] = array->dims[axis];
+    array->dims[1] = NULL;
+    io_input flat = {.file = value->text,
+                     .dataset = value->dataset,
+                     .order = IO_ROW_MAJOR,
+                     .has_shape = true,
+                     .rank = 1,
+                     .shape = {form->shape[0]},
+                     .raw = axfold_member_integer(value->options, "raw") != 0};
+    return value->kind == AXFOLD_FILE ? open_dataset(&flat, name, array, error) : AXFOLD_OK;
+}
+
 void axf_close_array(axf_array *array) {
     if (array->dataset) {
         io_close(array->dataset);

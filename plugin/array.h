@@ -21,6 +21,9 @@ enum { AXF_WITH_DATA = 1 /* a description will not do */, AXF_AS_INDICES = 2 /* 
 /* Takes an ARRAY or a FILE and applies its options. name is the argument's, for errors. */
 axfold_status axf_open_array(const axfold_value *value, const char *name, unsigned needs,
                              axf_array *array, axfold_error *error);
+/* The same for a vector, as which Nx1 and 1xN serve too. label names it if it is none. */
+axfold_status axf_open_vector(const axfold_value *value, const char *name, const char *label,
+                              unsigned needs, axf_array *array, axfold_error *error);
 void axf_close_array(axf_array *array);
 
 /* Gives an array whose form is set its dense strides and a place, and unless `describe` memory. */

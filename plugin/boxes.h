@@ -22,8 +22,4 @@ axfold_status axf_verify_array(const axf_array *array, axfold_error *error);
 axfold_status axf_copy_array(axfold_context *context, const axf_engine *engine,
                              const axf_array *from, const axf_array *to, axfold_error *error);
 
-/* The `copy` slot of the plugin's table. */
-axfold_status axf_copy_operand(axfold_context *context, const axfold_value *operand,
-                               const char *backend, axfold_value **result, axfold_error *error);
-
 #endif

@@ -1,5 +1,5 @@
 /* The one exported symbol, and the table behind it. */
-#include "plugin/boxes.h"
+#include "plugin/copy.h"
 #include "plugin/files.h"
 #include "plugin/registry.h"
 

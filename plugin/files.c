@@ -2,6 +2,7 @@
 
 #include "plugin/arguments.h"
 #include "plugin/boxes.h"
+#include "plugin/copy.h"
 
 #include <stdlib.h>
 

@@ -29,6 +29,8 @@ typedef struct axf_sparse {
 
 /* "csr", "csc" and "coo", by axf_format, and then NULL. */
 extern const char *const axf_format_names[];
+/* "symmetric_upper" and its like, for a mirror other than AXF_NO_MIRROR. */
+const char *axf_structure_name(axf_mirror mirror, axf_triangle triangle);
 
 /* Whether a value is meant as a sparse matrix: a RECORD, or a FILE that names a sparse group. False
  * for a file that cannot be opened, which axf_open_array then reports. */

@@ -5,6 +5,12 @@
 
 const char *const axf_format_names[] = {"csr", "csc", "coo", NULL};
 
+const char *axf_structure_name(axf_mirror mirror, axf_triangle triangle) {
+    static const char *const names[2][2] = {{"symmetric_upper", "symmetric_lower"},
+                                            {"hermitian_upper", "hermitian_lower"}};
+    return names[mirror == AXF_HERMITIAN][triangle];
+}
+
 axfold_status axf_shape_sparse(axf_sparse *sparse, axfold_dtype values, const char *index_type,
                                axfold_error *error) {
     /* Both extents count, since SciPy and its like hold them in the indices' type. */
@@ -56,6 +62,10 @@ axfold_value axf_sparse_value(axf_values *values, const axf_sparse *sparse, axfo
     axf_put(values, &record, "shape", axf_integer_list(values, 2, sparse->shape));
     axf_put(values, &record, "format", axfold_text(axf_format_names[sparse->format]));
     axf_put(values, &record, "base", axfold_integer(sparse->base));
+    if (sparse->mirror != AXF_NO_MIRROR) {
+        axf_put(values, &record, "structure",
+                axfold_text(axf_structure_name(sparse->mirror, sparse->triangle)));
+    }
     record.meta = axf_keep(values, &meta, sizeof meta);
     return record;
 }

@@ -16,7 +16,10 @@ static void help_and_version(void **state) {
 
 static void operations_describe_themselves(void **state) {
     (void)state;
-    assert_contains(expect_success("ops" WITH_GUEST).out, "\nsame             The array itself.\n");
+    const char *line = strstr(expect_success("ops" WITH_GUEST).out, "\nsame  ");
+    require(line);
+    line += strlen("\nsame");
+    assert_ptr_equal(strstr(line, "The array itself.\n"), line + strspn(line, " "));
     expect_output(
         "ops halves" WITH_GUEST,
         "halves: Both halves | and a count.\n\n"

@@ -4,6 +4,7 @@ foreach(name table calls files)
 endforeach()
 
 axfold_test(plugin_tiles SOURCES test_tiles.c LIBRARIES axfold_core)
+axfold_test(plugin_sparse SOURCES test_sparse.c LIBRARIES axfold_core)
 
 axfold_test(plugin_device SOURCES test_device.c LIBRARIES axfold_core)
 add_library(pretend_device MODULE pretend_device.c)
