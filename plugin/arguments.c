@@ -215,3 +215,11 @@ axfold_status axf_read_extents(const axfold_value *value, const char *name, int 
     }
     return AXFOLD_OK;
 }
+
+void axf_label_of(const axfold_value *value, const char *name, char *label, size_t size) {
+    if (value->kind == AXFOLD_FILE) {
+        snprintf(label, size, "%s:%s", value->text, value->dataset);
+    } else {
+        snprintf(label, size, "%s", name);
+    }
+}

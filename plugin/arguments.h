@@ -33,6 +33,9 @@ const char *axf_kind_name(const axfold_value *value);
  */
 axfold_status axf_blame(axfold_status status, const char *argument, axfold_error *error);
 
+/* What messages call an operand: "run.h5:/x", or else the argument's name. */
+void axf_label_of(const axfold_value *value, const char *name, char *label, size_t size);
+
 /* These read checked values. Where a list is wanted, one item alone serves too. */
 uint64_t axf_item_count(const axfold_value *value);
 const axfold_value *axf_item(const axfold_value *value, uint64_t i);

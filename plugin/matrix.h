@@ -1,10 +1,8 @@
-/* A sparse matrix whole in its backend's memory: checking it, and putting its entries in order. */
+/* A sparse matrix whole in its backend's memory, for those who compute with it. */
 #ifndef AXF_MATRIX_H
 #define AXF_MATRIX_H
 
-#include "backends/common/entries.h"
-#include "plugin/primitives.h"
-#include "plugin/sparse.h"
+#include "plugin/canonical.h"
 
 /* Plain compressed lines. Entry e has the minor index entries.minor.data[e], an int32 or an int64
  * from 0, and the value entries.values[e], of the input's type. */
@@ -14,12 +12,11 @@ typedef struct axf_matrix {
     int64_t longest; /* line */
 } axf_matrix;
 
-/* What loading makes of entries at the same place. */
-typedef enum axf_duplicates { AXF_KEEP_APART, AXF_ADD_UP, AXF_REFUSE } axf_duplicates;
-
 /* Gives the whole matrix, both triangles of it, as AXF_CSR or AXF_CSC until the step ends, with a
  * guide. Everything is checked, and each line is sorted. Copies only what it must. */
 axfold_status axf_load_matrix(axf_step *step, const axf_sparse *sparse, axf_format format,
                               axf_duplicates duplicates, axf_matrix *matrix);
+/* For axf_multiply alone, which takes CSR as it is stored and checks the indices itself. */
+axfold_status axf_load_for_products(axf_step *step, const axf_sparse *sparse, axf_matrix *matrix);
 
 #endif

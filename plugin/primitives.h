@@ -7,7 +7,8 @@
 /* Does nothing if there are no items. Lets the host cancel afterwards. */
 axfold_status axf_run_kernel(axf_step *step, axf_kernel kernel, const void *job, int64_t items);
 
-enum { AXF_MOST_TALLIES = 16 };
+/* A kernel may keep notes in those that are not sent. */
+enum { AXF_MOST_TALLIES = 128 };
 
 /* The same for a kernel whose job points to a few tallies: sends them, sets *pointer, which is that
  * field of the job, and brings them back. */

@@ -123,16 +123,20 @@ double axf_copy_bytes(const axf_step *step, const axf_array *array) {
                : (double)axf_array_bytes(&array->form);
 }
 
+axfold_status axf_place_temporary(axf_step *step, axf_array *array) {
+    array->dataset = NULL;
+    AXF_TRY(axf_check_room(step, (double)axf_array_bytes(&array->form)));
+    return axf_create_array(step->context, step->engine, engines_place(step), false,
+                            &step->temporaries, array, step->error);
+}
+
 axfold_status axf_make_resident(axf_step *step, const axf_array *array, axf_array *resident) {
     AXF_TRY(axf_follow_host(step, array->device));
     *resident = *array;
     if (axf_is_within_reach(array, step->engine->info.device)) {
         return AXFOLD_OK;
     }
-    resident->dataset = NULL;
-    AXF_TRY(axf_check_room(step, axf_copy_bytes(step, array)));
-    AXF_TRY(axf_create_array(step->context, step->engine, engines_place(step), false,
-                             &step->temporaries, resident, step->error));
+    AXF_TRY(axf_place_temporary(step, resident));
     return axf_copy_array(step->context, step->engine, array, resident, step->error);
 }
 

@@ -30,6 +30,8 @@ axfold_status axf_kernel_integers(axf_step *step, int64_t count, int64_t **table
 /* Frees a table early. Does nothing to NULL, or to memory that is not one. */
 void axf_free_table(axf_step *step, const void *table);
 
+/* Makes an array, whose form is set, a dense one in such a table, or refuses for lack of room. */
+axfold_status axf_place_temporary(axf_step *step, axf_array *array);
 /* The array itself if the kernels can address it, and else a dense copy that is such a table. */
 axfold_status axf_make_resident(axf_step *step, const axf_array *array, axf_array *resident);
 /* The bytes of that copy, or 0. */

@@ -7,6 +7,16 @@ axfold_status axf_open_input(axf_step *step, const axfold_port *port, axf_array 
                           step->planning ? 0 : AXF_WITH_DATA, array, step->error);
 }
 
+axfold_status axf_with_sparse(axf_step *step, const axfold_port *port,
+                              axfold_status (*work)(axf_step *step, const axf_sparse *sparse)) {
+    axf_sparse sparse;
+    AXF_TRY(axf_open_sparse(axfold_member(step->call.arguments, port->name), port->name,
+                            step->planning ? 0 : AXF_WITH_DATA, &sparse, step->error));
+    axfold_status status = work(step, &sparse);
+    axf_close_sparse(&sparse);
+    return status;
+}
+
 static axfold_status find_axis(const axf_step *step, const char *argument, const axfold_value *item,
                                const axf_array *array, int *axis) {
     int rank = array->form.rank;
@@ -209,6 +219,7 @@ static axfold_status perform(axf_step *step) {
     axf_free_values(&step->temporaries);
     step->values = step->temporaries = (axf_values){0};
     step->tallies = NULL;
+    step->recomputed = 0;
     step->meta = axfold_value_of_kind(AXFOLD_RECORD);
     step->wanted = AXF_CPU;
     step->reason = "the GPU failed";

@@ -18,6 +18,8 @@ typedef struct axf_step {
     const char *reason;
     bool lacks_room; /* on that engine, which for `auto` is no reason to give up */
 
+    int64_t recomputed; /* products that took the exact fallback */
+
     axf_values temporaries; /* freed when the step ends */
     void *tallies;          /* one of those, once axf_run_tallied has needed it */
     axf_values values;
@@ -43,6 +45,9 @@ axfold_status axf_run_step(const axfold_operation *operation, axfold_context *co
     }
 
 axfold_status axf_open_input(axf_step *step, const axfold_port *port, axf_array *array);
+/* Does the work while a sparse input is open. */
+axfold_status axf_with_sparse(axf_step *step, const axfold_port *port,
+                              axfold_status (*work)(axf_step *step, const axf_sparse *sparse));
 /* Flags the axes that a port names; all of them if it is not given. */
 axfold_status axf_read_axes(axf_step *step, const axfold_port *port, const axf_array *array,
                             bool *flags);

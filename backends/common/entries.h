@@ -24,6 +24,8 @@ AXF_INLINE int64_t axf_load_index(const axf_indexes *indexes, int64_t offset) {
         index = ((const int32_t *)indexes->data)[offset];
     } else if (indexes->type == AXF_I64 || indexes->type == AXF_U64) {
         index = axf_max(((const int64_t *)indexes->data)[offset], -1);
+    } else if (indexes->type == AXF_U32) {
+        index = ((const uint32_t *)indexes->data)[offset];
     } else if (axf_is_float(indexes->type)) {
         double x = axf_load_float(indexes->type, indexes->data, offset);
         index = x >= 0.0 && x < 0x1p62 && x == (double)(int64_t)x ? (int64_t)x : -1;
@@ -88,5 +90,37 @@ typedef struct axf_entries {
     bool padded;   /* strides apply to an entry's rank in its line, and not to its number */
     int rank_bits; /* enough for any such rank */
 } axf_entries;
+
+/* Where an entry is: its major index, and its number, or in padded rows its rank. */
+typedef struct axf_spot {
+    int64_t line;
+    int64_t at;
+} axf_spot;
+
+AXF_INLINE int64_t axf_index_at(const axf_indexes *indexes, axf_spot spot) {
+    return axf_load_index(indexes, spot.line * indexes->line_step + spot.at * indexes->stride);
+}
+
+AXF_INLINE int64_t axf_minor_at(const axf_entries *entries, axf_spot spot) {
+    return axf_index_at(&entries->minor, spot);
+}
+
+/* Counts real numbers. */
+AXF_INLINE int64_t axf_value_at(const axf_entries *entries, axf_spot spot) {
+    return (spot.line * entries->value_line_step + spot.at * entries->value_stride) *
+           entries->parts;
+}
+
+/* line is as axf_next_line takes it. */
+AXF_INLINE axf_spot axf_next_spot(const axf_entries *entries, int64_t line, int64_t entry) {
+    axf_spot spot = {0, entry};
+    if (!entries->lines.pointers) {
+        spot.line = axf_index_at(&entries->major, spot);
+        return spot;
+    }
+    spot.line = axf_next_line(&entries->lines, line, entry);
+    spot.at -= entries->padded ? entries->lines.pointers[spot.line] : 0;
+    return spot;
+}
 
 #endif

@@ -9,8 +9,12 @@
 #include "backends/common/layout.h"
 #include "backends/common/rounding.h"
 
+/* Stands for a type here, and only here: the exact product of two doubles. */
+#define AXF_PRODUCTS ((axf_type)(AXF_F64 + 1))
+
 /* Room for 2^63 terms of the largest size. */
-#define AXF_LIMBS(type) ((type) == AXF_F64 ? 68 : (type) >= AXF_F16 ? 11 : 4)
+#define AXF_LIMBS(type)                                                                            \
+    ((type) == AXF_PRODUCTS ? 135 : (type) == AXF_F64 ? 68 : (type) >= AXF_F16 ? 11 : 4)
 
 /* The counts after the limbs. A NaN counts as both infinities. */
 enum { AXF_PLUS_INFINITY, AXF_MINUS_INFINITY, AXF_SKIPPED, AXF_COUNTS };
@@ -27,6 +31,9 @@ AXF_INLINE int axf_words(axf_type type) {
 
 /* Bit 0 of limb 0 weighs 2 to this power. */
 AXF_INLINE int axf_fixed_unit(axf_type type) {
+    if (type == AXF_PRODUCTS) {
+        return -68 * 32; /* whole limbs, so that an integer starts at one */
+    }
     return axf_is_float(type) ? axf_least_exponent(type == AXF_F64 ? AXF_F64 : AXF_F32) : 0;
 }
 
@@ -144,29 +151,39 @@ AXF_INLINE uint64_t axf_fixed_quotient(axf_type from, const int64_t *magnitude, 
                             position + axf_fixed_unit(from));
 }
 
-/* Stores the correctly rounded output, using up the accumulator. Returns false if an integer total
- * does not fit the result's type; it is then stored wrapped. */
+/* The bits of the correctly rounded total / divisor, using up the accumulator. Returns false if an
+ * integer total does not fit the type; the bits are then wrapped. */
+AXF_INLINE bool axf_fixed_round(axf_type from, int64_t *words, axf_type type, int64_t divisor,
+                                uint64_t *bits) {
+    const int64_t *counts = words + axf_limbs(from);
+    bool negative = axf_fixed_magnitude(axf_limbs(from), words);
+    if (!axf_is_float(type)) {
+        int units = -axf_fixed_unit(from) / 32;
+        uint64_t size = (uint64_t)words[units + 1] << 32 | (uint64_t)words[units];
+        bool fits = (!negative || axf_is_signed(type)) && size - negative <= axf_largest(type);
+        for (int i = units + 2; i < axf_limbs(from); i++) {
+            fits = fits && words[i] == 0;
+        }
+        *bits = negative ? 0 - size : size;
+        return fits;
+    }
+    if (divisor == 0 || (counts[AXF_PLUS_INFINITY] && counts[AXF_MINUS_INFINITY])) {
+        *bits = axf_nan_bits(type);
+    } else if (counts[AXF_PLUS_INFINITY] || counts[AXF_MINUS_INFINITY]) {
+        *bits = axf_infinity_bits(type) | (counts[AXF_MINUS_INFINITY] ? axf_sign_bit(type) : 0);
+    } else {
+        *bits = axf_fixed_quotient(from, words, negative, (uint64_t)divisor, type);
+    }
+    return true;
+}
+
+/* The same for an output, which it stores. */
 AXF_INLINE bool axf_fixed_settle(axf_type from, int64_t *words, const axf_result *result,
                                  int64_t output) {
-    axf_type type = result->type;
-    const int64_t *counts = words + axf_limbs(from);
-    int64_t divisor = result->mean ? result->terms - counts[AXF_SKIPPED] : 1;
-    bool negative = axf_fixed_magnitude(axf_limbs(from), words);
-    uint64_t bits;
-    bool fits = true;
-    if (!axf_is_float(type)) {
-        bits = (uint64_t)words[1] << 32 | (uint64_t)words[0];
-        fits = !words[2] && !words[3] && (!negative || axf_is_signed(type)) &&
-               bits - negative <= axf_largest(type);
-        bits = negative ? 0 - bits : bits;
-    } else if (divisor == 0 || (counts[AXF_PLUS_INFINITY] && counts[AXF_MINUS_INFINITY])) {
-        bits = axf_nan_bits(type);
-    } else if (counts[AXF_PLUS_INFINITY] || counts[AXF_MINUS_INFINITY]) {
-        bits = axf_infinity_bits(type) | (counts[AXF_MINUS_INFINITY] ? axf_sign_bit(type) : 0);
-    } else {
-        bits = axf_fixed_quotient(from, words, negative, (uint64_t)divisor, type);
-    }
-    axf_store_bits(axf_size(type), result->data, axf_offset(&result->place, output), bits);
+    int64_t divisor = result->mean ? result->terms - words[axf_limbs(from) + AXF_SKIPPED] : 1;
+    uint64_t bits = 0;
+    bool fits = axf_fixed_round(from, words, result->type, divisor, &bits);
+    axf_store_bits(axf_size(result->type), result->data, axf_offset(&result->place, output), bits);
     return fits;
 }
 

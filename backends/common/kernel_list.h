@@ -8,9 +8,26 @@
 
 #define AXF_XXZ_KERNELS(X) X(xxz_width, 4096) X(xxz_rows, 4096) X(xxz_exact, 256)
 
+#define AXF_INSPECT_KERNELS(X)                                                                     \
+    X(check_pointers, 2048) X(check_counts, 1024) X(make_guide, 4096) X(inspect, 1024)
+
+#define AXF_ARRANGE_KERNELS(X)                                                                     \
+    X(make_keys, 16384)                                                                            \
+    X(find_pointers, 4096) X(add_pointers, 32768) X(find_repeat, 16384) X(fill, 16384)             \
+        X(fill_both, 16384) X(mark_kept, 16384) X(list_kept, 32768)
+
+#define AXF_LINES_IN_TASK 256
+#define AXF_LINE_SUM_KERNELS(X)                                                                    \
+    X(widen, 32768)                                                                                \
+    X(group_sums, 512) X(line_sums, AXF_LINES_IN_TASK) X(count_pieces, 4096) X(add_pieces, 1)      \
+        X(settle_doubts, 64)
+
 /* clang-format off */
 #define AXF_EACH_KERNEL(X) \
     AXF_PRIMITIVE_KERNELS(X) \
+    AXF_INSPECT_KERNELS(X) \
+    AXF_ARRANGE_KERNELS(X) \
+    AXF_LINE_SUM_KERNELS(X) \
     AXF_XXZ_KERNELS(X)
 /* clang-format on */
 

@@ -11,6 +11,9 @@
 
 #include "backends/common/kernel_list.h"
 
+#include "backends/common/arrange.h"
+#include "backends/common/inspect.h"
+#include "backends/common/line_fallback.h"
 #include "backends/common/prefix.h"
 #include "backends/common/radix.h"
 #include "backends/common/xxz.h"
