@@ -4,8 +4,6 @@
 #include "plugin/registry.h"
 #include "plugin/step.h"
 
-#include <inttypes.h>
-
 static const axfold_port x = {AXF_REQUIRED_INPUT_OF("x"),
                               .help = "The array, of any element type and rank."};
 static const axfold_port axes = {
@@ -46,22 +44,6 @@ static axf_array with_all_axes(const axf_reduction *what, const axf_array *resul
     return view;
 }
 
-static axfold_status report_overflow(const axf_step *step, const io_array *form, int64_t index) {
-    const axfold_value *source = axfold_member(step->call.arguments, x.name);
-    bool file = source->kind == AXFOLD_FILE;
-    char place[768] = "";
-    for (int i = 0, used = 0; i < form->rank; i++) {
-        int64_t after = axf_product(form->rank - i - 1, form->shape + i + 1);
-        used += snprintf(place + used, sizeof place - (size_t)used, "%s%" PRId64 "%s",
-                         i ? ", " : " at index [", index / after % form->shape[i],
-                         i + 1 == form->rank ? "]" : "");
-    }
-    return AXFOLD_FAIL(step->error, AXFOLD_BAD_INPUT, x.name,
-                       "%s%s%s: the sum%s does not fit %s; dtype=float64 would round it instead",
-                       file ? source->text : x.name, file ? ":" : "", file ? source->dataset : "",
-                       place, axfold_dtype_name(form->dtype));
-}
-
 static axfold_status reduce_array(axf_step *step, const axf_array *input, bool mean) {
     const axfold_value *arguments = step->call.arguments;
     axf_reduction what = {.input = input, .mean = mean, .skip_nan = axf_flag(arguments, &skip_nan)};
@@ -80,7 +62,7 @@ static axfold_status reduce_array(axf_step *step, const axf_array *input, bool m
         axf_reduced outcome;
         AXF_TRY(axf_reduce(step->context, step->engine, &what, &tiles, &outcome, step->error));
         if (outcome.overflow != AXF_NO_OVERFLOW) {
-            return report_overflow(step, &result.form, outcome.overflow);
+            return axf_report_overflow(step, &x, &result.form, outcome.overflow);
         }
         if (what.skip_nan) {
             axf_put(&step->values, &step->meta, "skipped", axfold_integer(outcome.skipped));

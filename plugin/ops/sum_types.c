@@ -1,5 +1,7 @@
 #include "plugin/ops/sum_types.h"
 
+#include <inttypes.h>
+
 static const char *const all_types[] = {"int8",    "int16",     "int32",      "int64",   "uint8",
                                         "uint16",  "uint32",    "uint64",     "float16", "float32",
                                         "float64", "complex64", "complex128", NULL};
@@ -39,4 +41,21 @@ axfold_status axf_choose_sum_dtype(const axf_step *step, axfold_dtype input, boo
                        axf_is_complex(input) ? "a complex"
                        : is_inexact(input)   ? "a real floating-point"
                                              : "a real");
+}
+
+axfold_status axf_report_overflow(const axf_step *step, const axfold_port *input,
+                                  const io_array *form, int64_t index) {
+    const axfold_value *source = axfold_member(step->call.arguments, input->name);
+    bool file = source->kind == AXFOLD_FILE;
+    char place[768] = "";
+    for (int i = 0, used = 0; i < form->rank; i++) {
+        int64_t after = axf_product(form->rank - i - 1, form->shape + i + 1);
+        used += snprintf(place + used, sizeof place - (size_t)used, "%s%" PRId64 "%s",
+                         i ? ", " : " at index [", index / after % form->shape[i],
+                         i + 1 == form->rank ? "]" : "");
+    }
+    return AXFOLD_FAIL(step->error, AXFOLD_BAD_INPUT, input->name,
+                       "%s%s%s: the sum%s does not fit %s; dtype=float64 would round it instead",
+                       file ? source->text : input->name, file ? ":" : "",
+                       file ? source->dataset : "", place, axfold_dtype_name(form->dtype));
 }

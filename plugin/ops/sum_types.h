@@ -10,5 +10,8 @@ extern const axfold_port axf_mean_dtype;
 
 axfold_status axf_choose_sum_dtype(const axf_step *step, axfold_dtype input, bool mean,
                                    axfold_dtype *output);
+/* The error for the integer at this row-major index of a result, which does not fit its type. */
+axfold_status axf_report_overflow(const axf_step *step, const axfold_port *input,
+                                  const io_array *form, int64_t index);
 
 #endif
