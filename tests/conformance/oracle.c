@@ -106,15 +106,19 @@ void begin_sum(exact_sum *sum) {
     sum->count = 0;
 }
 
-void add_to_sum(exact_sum *sum, axfold_dtype real, uint64_t bits, uint64_t times) {
+void set_exactly(mpfr_t to, axfold_dtype real, uint64_t bits) {
     int unused = 64 - real.bits;
     if (real.code == AXFOLD_TYPE_FLOAT) {
-        mpfr_set_d(sum->term, value_of(real, bits), MPFR_RNDN);
+        mpfr_set_d(to, value_of(real, bits), MPFR_RNDN);
     } else if (real.code == AXFOLD_TYPE_INT) {
-        mpfr_set_si(sum->term, (int64_t)(bits << unused) >> unused, MPFR_RNDN);
+        mpfr_set_si(to, (int64_t)(bits << unused) >> unused, MPFR_RNDN);
     } else {
-        mpfr_set_ui(sum->term, real.code == AXFOLD_TYPE_BOOL ? bits != 0 : bits, MPFR_RNDN);
+        mpfr_set_ui(to, real.code == AXFOLD_TYPE_BOOL ? bits != 0 : bits, MPFR_RNDN);
     }
+}
+
+void add_to_sum(exact_sum *sum, axfold_dtype real, uint64_t bits, uint64_t times) {
+    set_exactly(sum->term, real, bits);
     int inexact = times == 1 ? 0 : mpfr_mul_ui(sum->term, sum->term, times, MPFR_RNDN);
     inexact |= mpfr_add(sum->total, sum->total, sum->term, MPFR_RNDN);
     require(!inexact);

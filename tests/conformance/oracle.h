@@ -17,6 +17,8 @@ void set_bits(void *data, axfold_dtype real, int64_t at, uint64_t bits);
 double value_of(axfold_dtype floating, uint64_t bits);
 /* The nearest number of a floating-point type. */
 uint64_t bits_of(axfold_dtype floating, double value);
+/* `to` has 64 bits or more. */
+void set_exactly(mpfr_t to, axfold_dtype real, uint64_t bits);
 
 /* A sum wide enough that adding to it never rounds. */
 typedef struct exact_sum {

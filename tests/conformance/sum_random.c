@@ -1,20 +1,6 @@
-/* Seeded random sums. AXFOLD_TEST_SEED gives others, and AXFOLD_TEST_PERCENT more or fewer. */
+/* Seeded random sums. */
+#include "conformance/seeds.h"
 #include "conformance/trial.h"
-
-static int64_t from_environment(const char *name, int64_t otherwise) {
-    const char *text = getenv(name);
-    return text ? strtoll(text, NULL, 10) : otherwise;
-}
-
-static random_state seeded(uint64_t stream) {
-    return (random_state){stream + (uint64_t)from_environment("AXFOLD_TEST_SEED", 0) * 1000};
-}
-
-static int64_t scaled(int64_t count) {
-    return (count * from_environment("AXFOLD_TEST_PERCENT", 100) + 99) / 100;
-}
-
-#define ANY_OF(random, array) (array)[random_below(random, (int64_t)COUNT_OF(array))]
 
 static const char *const reals[] = {"float16", "float32", "float64"};
 static const char *const complexes[] = {"complex64", "complex128"};

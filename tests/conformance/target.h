@@ -28,6 +28,37 @@
     X(sum_of_ones_beyond_float32s_reach)                                                           \
     X(sum_of_more_than_2_to_32_terms)                                                              \
     X(sum_at_offsets_beyond_2_to_32)                                                               \
+    X(convert_of_random_matrices)                                                                  \
+    X(convert_keeps_lone_bits_and_rounds_sums_once)                                                \
+    X(convert_of_integers_overflows_only_at_the_end)                                               \
+    X(convert_of_empty_matrices)                                                                   \
+    X(convert_of_huge_extents)                                                                     \
+    X(convert_of_many_entries)                                                                     \
+    X(convert_of_long_runs_of_duplicates)                                                          \
+    X(convert_refuses_duplicates_on_request)                                                       \
+    X(expand_of_random_padded_rows)                                                                \
+    X(expand_of_random_sparse_triangles)                                                           \
+    X(expand_of_many_entries)                                                                      \
+    X(expand_gives_the_reference_values)                                                           \
+    X(expand_names_the_first_bad_slot)                                                             \
+    X(expand_refuses_shapes_that_disagree)                                                         \
+    X(spmv_gives_the_reference_values)                                                             \
+    X(spmv_of_an_expanded_triangle)                                                                \
+    X(spmv_of_integers_is_exact)                                                                   \
+    X(spmv_of_empty_matrices)                                                                      \
+    X(spmv_of_every_pair_of_types)                                                                 \
+    X(spmv_of_random_floating_point_matrices)                                                      \
+    X(spmv_of_float64_at_every_mean_length)                                                        \
+    X(spmv_of_rows_of_every_length)                                                                \
+    X(spmv_of_very_long_rows_beside_short_ones)                                                    \
+    X(spmv_takes_the_fallback_only_when_it_must)                                                   \
+    X(sparse_inputs_name_the_first_bad_pointer)                                                    \
+    X(sparse_inputs_name_the_first_bad_index)                                                      \
+    X(triangles_name_the_first_entry_that_is_astray)                                               \
+    X(sparse_results_that_cannot_fit_are_refused)                                                  \
+    X(spmv_refuses_a_vector_of_another_length)                                                     \
+    X(sparse_of_more_than_2_to_31_entries)                                                         \
+    X(spmv_names_the_first_bad_index_in_rows_of_any_length)                                        \
     X(xxz_of_random_models)                                                                        \
     X(xxz_of_named_lattices)                                                                       \
     X(xxz_refuses_what_has_no_answer)
