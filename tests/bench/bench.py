@@ -8,23 +8,30 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+import energies
 import files
+import sparse_jobs
 import sums
 
-SUITES: dict[str, Callable[[Path], None]] = {
-    "cpu": sums.cpu,
-    "cuda": sums.cuda,
-    "openmp": sums.openmp,
-    "files": files.files,
+SUITES: dict[str, Callable[[argparse.Namespace], None]] = {
+    "cpu": lambda a: sums.cpu(a.build),
+    "cuda": lambda a: sums.cuda(a.build),
+    "openmp": lambda a: sums.openmp(a.build),
+    "files": lambda a: files.files(a.build),
+    "sparse-cpu": lambda a: sparse_jobs.suite(a.build, "cpu", a.only),
+    "sparse-cuda": lambda a: sparse_jobs.suite(a.build, "cuda", a.only),
+    "sparse-openmp": lambda a: sparse_jobs.suite(a.build, "openmp", a.only),
+    "energies": lambda a: energies.suite(a.build, a.backend, a.up_to, a.only),
 }
-PEERS = {"cuda": ("torch", "cupy")}
+PEERS = {"cuda": ("torch", "cupy"), "sparse-cuda": ("torch", "cupy"), "sparse-cpu": ("scipy",)}
 
 
 def obstacle(suite: str, build: Path) -> str | None:
-    if suite in ("cuda", "openmp"):
+    name = suite.removeprefix("sparse-")
+    if name in ("cuda", "openmp"):
         command = [str(build / "bin" / "axfold"), "devices", "--json"]
         listed = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
-        backend = next(entry for entry in listed["backends"] if entry["name"] == suite)
+        backend = next(entry for entry in listed["backends"] if entry["name"] == name)
         if not backend["on_device"]:
             return str(backend["detail"])
     missing = [name for name in PEERS.get(suite, ()) if not importlib.util.find_spec(name)]
@@ -35,10 +42,20 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suite", nargs="?", choices=SUITES, help="default: all that can run here")
     parser.add_argument("--build", type=Path, default=Path(__file__).parents[2] / "build")
+    parser.add_argument(
+        "--only",
+        default="",
+        metavar="PATTERN",
+        help="for the sparse suites and energies: a regular expression that picks rows by name",
+    )
+    parser.add_argument("--backend", default="cpu", help="for energies; default: cpu")
+    parser.add_argument(
+        "--up-to", type=int, default=20, metavar="SITES", help="for energies; default: 20"
+    )
     arguments = parser.parse_args()
-    build = arguments.build.resolve()
+    build = arguments.build = arguments.build.resolve()
     if arguments.suite:
-        SUITES[arguments.suite](build)
+        SUITES[arguments.suite](arguments)
         return 0
 
     # A process each: PyTorch brings an OpenMP runtime of its own, which cannot offload.
@@ -47,7 +64,7 @@ def main() -> int:
         if why := obstacle(suite, build):
             print(f"\nSkipped {suite}: {why}", flush=True)
         else:
-            command = [sys.executable, __file__, suite, "--build", str(build)]
+            command = [sys.executable, __file__, suite, *sys.argv[1:]]
             status |= subprocess.run(command, check=False).returncode != 0
     return status
 

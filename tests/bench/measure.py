@@ -1,9 +1,12 @@
 """Timing, checking and reporting, for every suite."""
 
 import math
+import re
 import statistics
 import time
-from collections.abc import Callable, Iterable, Sequence
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from fractions import Fraction
 from typing import Any
 
@@ -18,6 +21,20 @@ def seconds(work: Callable[[], object], repeats: int) -> float:
         work()
         times.append(time.perf_counter() - start)
     return statistics.median(times[1:])
+
+
+def brief_seconds(work: Callable[[], object]) -> float:
+    """The same for work that is warm already: up to 15 runs, as many as fit in 0.3 s."""
+    times: list[float] = []
+    while len(times) < 15 and sum(times) < 0.3:
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def milliseconds(time_in_seconds: float) -> str:
+    return f"{time_in_seconds * 1e3:.{0 if time_in_seconds >= 0.1 else 2}f}"
 
 
 def geometric_mean(values: Iterable[float]) -> float:
@@ -36,11 +53,45 @@ def table(title: str, *columns: str) -> None:
     row(*["---"] * len(columns))
 
 
-def bar(name: str, measured: float, limit: float, at_most: bool = False) -> None:
+def judged(measured: float, limit: float, at_most: bool = False) -> str:
     holds = measured <= limit if at_most else measured >= limit
-    bound = "at most" if at_most else "at least"
+    return f"at {'most' if at_most else 'least'} {limit}: {'holds' if holds else 'FALLS SHORT'}"
+
+
+def bar(name: str, measured: float, limit: float, at_most: bool = False) -> None:
     figure = f"{measured:.0f}" if measured >= 100 else f"{measured:.2f}"
-    print(f"- {name}: {figure} ({bound} {limit}: {'holds' if holds else 'FALLS SHORT'})")
+    print(f"- {name}: {figure} ({judged(measured, limit, at_most)})")
+
+
+class Rows:
+    """Picks rows by name, and goes on after one that fails."""
+
+    def __init__(self, only: str) -> None:
+        self.only = only
+        self.failures = 0
+
+    @contextmanager
+    def guard(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self.failures += 1
+            print(f"FAILED: {name}: {error!r}", flush=True)
+            traceback.print_exc()
+
+    def run(self, name: str, job: Callable[..., None], *arguments: object) -> None:
+        if re.search(self.only, name, re.IGNORECASE):
+            with self.guard(name):
+                job(name, *arguments)
+
+    def finish(self) -> None:
+        if self.failures:
+            raise SystemExit(f"{self.failures} failed")
+
+
+def require(right: object, what: str) -> None:
+    if not right:
+        raise ArithmeticError(f"WRONG: {what}")
 
 
 def exact_row_sums(xp: Any, rows: Any) -> list[Fraction]:

@@ -36,6 +36,13 @@ class Tensor(c.Structure):
         ("byte_offset", c.c_uint64),
     )
 
+    def layout(self) -> tuple[list[int], np.dtype, list[int]]:
+        """The shape, the type and the strides in bytes, as NumPy and CuPy take them."""
+        kind = next(kind for kind, code in TYPE_CODES.items() if code == self.code)
+        size = self.bits // 8
+        strides = [stride * size for stride in self.strides[: self.ndim]]
+        return self.shape[: self.ndim], np.dtype(f"{kind}{size}"), strides
+
 
 class Value(c.Structure):
     def member(self, name: str) -> "Value":
@@ -188,6 +195,7 @@ class Axfold:
         """Converts the arguments once, so that timing the call times the plugin."""
         operation = self.operations[name]
         call = Call(c.sizeof(Call), arguments=c.pointer(to_value(arguments)))
+        call.borrowed = arguments  # so that their arrays live as long as the call
         if out is not None:
             call.destination = c.pointer(to_value(out))
         return lambda: self._result(operation.run, c.byref(operation), self.context, c.byref(call))
@@ -197,12 +205,10 @@ class Axfold:
         return self._result(self.plugin.copy, self.context, c.byref(value), backend.encode())
 
     def to_numpy(self, value: Value) -> np.ndarray:
-        """For a row-major value."""
         held = self.copy(value, "cpu")
-        array = held.array
-        kind = next(kind for kind, code in TYPE_CODES.items() if code == array.code)
-        result = np.empty(array.shape[: array.ndim], f"{kind}{array.bits // 8}")
-        c.memmove(result.ctypes.data, array.data, result.nbytes)
+        shape, dtype, strides = held.array.layout()
+        result = np.ndarray(shape, dtype, strides=strides)
+        c.memmove(result.ctypes.data, held.array.data, result.nbytes)
         held.free()
         return result
 
