@@ -127,6 +127,10 @@ int io_dataset_integers(hid_t dataset, int64_t values[AXFOLD_MAX_RANK]) {
     return H5Iinc_ref(dataset) < 0 ? -1 : take_integers(inspect(dataset), values);
 }
 
+int io_member_integers(hid_t group, const char *name, int64_t values[AXFOLD_MAX_RANK]) {
+    return take_integers(inspect(H5Dopen2(group, name, H5P_DEFAULT)), values);
+}
+
 bool io_attribute_number(hid_t object, const char *name, double *value) {
     item it = open_attribute(object, name);
     bool good = it.count == 1 && is_numeric(it) && read_item(it, H5T_NATIVE_DOUBLE, value);

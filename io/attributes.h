@@ -20,6 +20,7 @@ bool io_dataset_word(hid_t group, const char *name, char *word, size_t size);
 /* How many whole numbers there are, or -1 if the values are anything else or too many. */
 int io_attribute_integers(hid_t object, const char *name, int64_t values[AXFOLD_MAX_RANK]);
 int io_dataset_integers(hid_t dataset, int64_t values[AXFOLD_MAX_RANK]);
+int io_member_integers(hid_t group, const char *name, int64_t values[AXFOLD_MAX_RANK]);
 /* False unless the attribute holds one number. */
 bool io_attribute_number(hid_t object, const char *name, double *value);
 

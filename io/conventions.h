@@ -17,7 +17,6 @@ typedef struct io_stored {
 
 bool io_is_octave_variable(hid_t object);
 bool io_is_octave_struct(hid_t object);
-bool io_is_sparse_matrix(hid_t group);
 /* Moves from an Octave variable to its value. Fails for any other object that is not a dataset. */
 axfold_status io_reach_dataset(io_place *place, axfold_error *error);
 /* The caller releases stored->type.memory, whatever the outcome. */

@@ -134,11 +134,14 @@ static axfold_status plan_reads(io_dataset *dataset, io_place *place, hid_t crea
     return status;
 }
 
-static axfold_status open_at(io_dataset *dataset, const io_input *input, hid_t file,
+static axfold_status open_at(io_dataset *dataset, const io_input *input, hid_t file, unsigned how,
                              io_place *place, axfold_error *error) {
     io_info *info = &dataset->info;
     io_stored *stored = &dataset->stored;
     axfold_status status = io_describe_stored(place, stored, error);
+    if (status == AXFOLD_OK && how & IO_AS_TRUTH) {
+        io_type_to_bool(&stored->type);
+    }
     if (status == AXFOLD_OK) {
         status = io_decide_shape(input, file, place, stored, info, error);
     }
@@ -170,45 +173,64 @@ static axfold_status open_at(io_dataset *dataset, const io_input *input, hid_t f
     return status;
 }
 
-static axfold_status open_in(io_dataset *dataset, const io_input *input, hid_t file, bool suggest,
-                             axfold_error *error) {
+static axfold_status create(const io_input *input, hid_t file, io_dataset **dataset,
+                            axfold_error *error) {
+    io_dataset *made = *dataset = calloc(1, sizeof *made);
+    if (!made) {
+        return IO_NO_MEMORY(error);
+    }
+    made->id = made->stored.type.memory = H5I_INVALID_HID;
+    made->file = strdup(input->file);
+    made->path = strdup(input->dataset);
+    return made->file && made->path ? io_watch_file(&made->sources, file, error)
+                                    : IO_NO_MEMORY(error);
+}
+
+axfold_status io_open_in(const io_input *input, hid_t file, unsigned how, io_dataset **dataset,
+                         axfold_error *error) {
+    axfold_status status = create(input, file, dataset, error);
+    if (status != AXFOLD_OK) {
+        return status;
+    }
     io_place place;
     bool absent = false;
-    axfold_status status = io_find(file, input->dataset, &place, &absent, error);
+    status = io_find(file, input->dataset, &place, &absent, error);
     if (status == AXFOLD_OK) {
         status = io_reach_dataset(&place, error);
-        if (suggest && status == AXFOLD_BAD_INPUT && io_is_group(place.object)) {
+        if (how & IO_SUGGEST && status == AXFOLD_BAD_INPUT && io_is_group(place.object)) {
             io_suggest_datasets(file, input->dataset, error);
         }
-    } else if (suggest && absent) {
+    } else if (how & IO_SUGGEST && absent) {
         io_suggest_datasets(file, input->dataset, error);
     }
     if (status == AXFOLD_OK) {
-        status = open_at(dataset, input, file, &place, error);
+        status = open_at(*dataset, input, file, how, &place, error);
     }
     io_leave(&place);
     return status;
 }
 
+axfold_status io_open_zeros(const io_input *input, hid_t file, axfold_dtype dtype, int64_t length,
+                            io_dataset **dataset, axfold_error *error) {
+    axfold_status status = create(input, file, dataset, error);
+    if (status == AXFOLD_OK) {
+        io_info *info = &(*dataset)->info;
+        *info = (io_info){
+            .array = {dtype, IO_ROW_MAJOR, 1, {length}}, .layout = "absent", .grain = {1}};
+        io_sources_identity(&(*dataset)->sources, info->identity, sizeof info->identity);
+        (*dataset)->repeated = true;
+    }
+    return status;
+}
+
 axfold_status io_open_bare(const io_input *input, bool suggest, io_dataset **dataset,
                            axfold_error *error) {
-    io_dataset *opened = calloc(1, sizeof *opened);
-    if (!opened) {
-        return IO_NO_MEMORY(error);
-    }
-    opened->id = opened->stored.type.memory = H5I_INVALID_HID;
-    opened->file = strdup(input->file);
-    opened->path = strdup(input->dataset);
-
+    io_dataset *opened = NULL;
     hid_t file = H5I_INVALID_HID;
     io_lock();
-    axfold_status status = opened->file && opened->path ? io_file_open(input->file, &file, error)
-                                                        : IO_NO_MEMORY(error);
+    axfold_status status = io_file_open(input->file, &file, error);
     if (status == AXFOLD_OK) {
-        status = io_watch_file(&opened->sources, file, error);
-    }
-    if (status == AXFOLD_OK) {
-        status = open_in(opened, input, file, suggest, error);
+        status = io_open_in(input, file, suggest ? IO_SUGGEST : 0, &opened, error);
     }
     io_release(file);
     io_unlock();

@@ -1,4 +1,4 @@
-/* An open dataset. Nothing in it changes after io_open, so threads share it freely. */
+/* An open dataset. Nothing in it changes once it is handed out, so threads share it freely. */
 #ifndef AXFOLD_IO_DATASET_H
 #define AXFOLD_IO_DATASET_H
 
@@ -31,10 +31,27 @@ struct io_dataset {
     io_method method;
     int64_t chunk[AXFOLD_MAX_RANK]; /* on the dataspace's axes */
     int64_t chunk_bytes;            /* 0 if there are no chunks */
+
+    /* Of a member of a sparse matrix, which may also be shorter than its view. */
+    bool paired;   /* two stored elements make a complex one */
+    bool repeated; /* every element is the first, or zero if there is no id */
 };
+
+enum { IO_SUGGEST = 1 /* other datasets, if it is missing */, IO_AS_TRUTH = 2 /* read as bool */ };
+
+/* Opens a dataset of the file that the input names. The caller closes *dataset, even on failure. */
+axfold_status io_open_in(const io_input *input, hid_t file, unsigned how, io_dataset **dataset,
+                         axfold_error *error);
+/* The same for a vector of zeros, which stands for a dataset that its producer leaves out. */
+axfold_status io_open_zeros(const io_input *input, hid_t file, axfold_dtype dtype, int64_t length,
+                            io_dataset **dataset, axfold_error *error);
 
 /* io_open without the location in its message. It takes the lock itself. error is not NULL. */
 axfold_status io_open_bare(const io_input *input, bool suggest, io_dataset **dataset,
+                           axfold_error *error);
+
+/* read.c: the same for io_read. */
+axfold_status io_read_bare(const io_dataset *dataset, const io_box *box, void *buffer,
                            axfold_error *error);
 
 /* list.c: adds to a message a few datasets from the last group along the wanted path. */

@@ -32,6 +32,17 @@ typedef struct io_box {
     int64_t count[AXFOLD_MAX_RANK];
 } io_box;
 
+/* The arrays of a sparse matrix: pointers, indices and values, or for COO rows, columns and values.
+ */
+enum { IO_MAJOR, IO_MINOR, IO_DATA, IO_MEMBERS };
+
+typedef struct io_sparse_form {
+    const char *format;    /* "csr", "csc" or "coo" */
+    const char *structure; /* "symmetric_upper" and its like if one triangle is stored, or NULL */
+    int64_t shape[2];
+    int base;
+} io_sparse_form;
+
 /* ---- Reading --------------------------------------------------------------------------------- */
 
 typedef struct io_input {
@@ -72,10 +83,27 @@ axfold_status io_read(io_dataset *dataset, const io_box *box, void *buffer, axfo
 axfold_status io_verify(io_dataset *dataset, axfold_error *error);
 void io_close(io_dataset *dataset);
 
-/* Gets either info or the reason why the dataset cannot be read. A status but AXFOLD_OK stops. */
+typedef struct io_sparse {
+    io_sparse_form form;
+    const char *producer; /* NULL if none has left its mark */
+    char identity[160];   /* changes whenever any member may have changed */
+    /* Vectors, which the caller closes. Neither their contents nor the shape, nor how their lengths
+     * fit it, have been checked. */
+    io_dataset *members[IO_MEMBERS];
+    char paths[IO_MEMBERS][4096];
+} io_sparse;
+
+/* Whether a path names a group that is meant as a sparse matrix. False if it cannot be opened. */
+bool io_names_sparse(const char *file, const char *path);
+/* Of the options only raw applies. Reads no array, but for the last pointer of MATLAB and Octave.
+ */
+axfold_status io_open_sparse(const io_input *input, io_sparse *sparse, axfold_error *error);
+
+/* Gets info, or the reason why the dataset cannot be read, or neither for a sparse matrix. A status
+ * but AXFOLD_OK stops. */
 typedef axfold_status (*io_visitor)(void *user, const char *path, const io_info *info,
                                     const char *problem);
-/* Visits every dataset at or below path, in order of name. */
+/* Visits every dataset and sparse matrix at or below path, in order of name. */
 axfold_status io_list(const char *file, const char *path, io_visitor visit, void *user,
                       axfold_error *error);
 
@@ -110,11 +138,18 @@ typedef struct io_result {
     void *user;
 } io_result;
 
+/* The lengths of its members fit each other and the shape. */
+typedef struct io_sparse_result {
+    io_sparse_form form;
+    io_result members[IO_MEMBERS];
+} io_sparse_result;
+
 /* Outputs staged in temporary files until commit. One thread at a time. */
 typedef struct io_outputs io_outputs;
 
 axfold_status io_begin(bool force, io_outputs **outputs, axfold_error *error);
-/* Declares a dataset that the run reads: no output may replace it, by whatever name or link. */
+/* Declares a dataset or sparse matrix that the run reads: no output may replace it or a member of
+ * it, by whatever name or link. */
 axfold_status io_protect(io_outputs *outputs, const char *file, const char *dataset,
                          axfold_error *error);
 /* Checks without touching the disk that the output may be written beside the earlier claims.
@@ -127,6 +162,10 @@ axfold_status io_write(io_outputs *outputs, const io_output *output, const io_re
 /* Stages an empty group for a result with several members, which io_write then puts below it. */
 axfold_status io_write_group(io_outputs *outputs, const io_output *output, const io_recipe *recipe,
                              axfold_error *error);
+/* Stages a sparse matrix, claimed or not. */
+axfold_status io_write_sparse(io_outputs *outputs, const io_output *output,
+                              const io_sparse_result *sparse, const io_recipe *recipe,
+                              axfold_error *error);
 /* Both free the set, whatever the outcome. */
 axfold_status io_commit(io_outputs *outputs, axfold_error *error);
 void io_discard(io_outputs *outputs);

@@ -1,5 +1,6 @@
 /* The datasets of a file, as their user thinks of them. */
 #include "io/dataset.h"
+#include "io/sparse.h"
 
 enum { MAX_SUGGESTIONS = 12, MAX_SUGGESTION_LINKS = 2000 };
 
@@ -14,14 +15,17 @@ typedef struct listing {
     axfold_error *error;
 } listing;
 
-static bool is_octave_type_name(hid_t group, const char *name) {
+/* Whether a link only makes up the Octave variable or the sparse matrix that holds it. */
+static bool is_part(hid_t group, const char *name) {
     char parent[IO_PATH_SIZE];
     io_format(parent, sizeof parent, "./%s", name);
-    if (strcmp(io_last_name(name), "type") != 0 || !io_to_parent(parent)) {
+    if (!io_to_parent(parent)) {
         return false;
     }
+    const char *last = io_last_name(name);
     hid_t object = H5Oopen(group, parent, H5P_DEFAULT);
-    bool found = io_is_octave_variable(object);
+    bool found =
+        strcmp(last, "type") == 0 ? io_is_octave_variable(object) : io_is_sparse_part(object, last);
     io_release(object);
     return found;
 }
@@ -30,8 +34,7 @@ static bool is_octave_type_name(hid_t group, const char *name) {
  * cannot be opened is listed, so that the reason is given. */
 static bool is_array(hid_t object, bool *whole) {
     *whole = io_is_octave_variable(object) && !io_is_octave_struct(object);
-    return object < 0 || *whole || io_is_dataset(object) ||
-           (io_is_group(object) && io_is_sparse_matrix(object));
+    return object < 0 || *whole || io_is_dataset(object) || io_is_sparse_matrix(object);
 }
 
 static herr_t visit_link(hid_t group, const char *name, const H5L_info_t *link, void *user) {
@@ -48,9 +51,12 @@ static herr_t visit_link(hid_t group, const char *name, const H5L_info_t *link, 
     /* MATLAB keeps the contents of cells and objects in these. */
     bool whole = strcmp(path, "/#refs#") == 0 || strcmp(path, "/#subsystem#") == 0;
     bool wanted = false;
+    if (is_part(group, name)) {
+        return 0;
+    }
     if (link->type == H5L_TYPE_EXTERNAL) {
         wanted = true;
-    } else if (!whole && !is_octave_type_name(group, name)) {
+    } else if (!whole) {
         hid_t object = H5Oopen(group, name, H5P_DEFAULT);
         wanted = is_array(object, &whole);
         io_release(object);
@@ -135,6 +141,9 @@ static axfold_status visit_path(const char *file, const char *path, io_visitor v
     io_dataset *dataset = NULL;
     axfold_error problem = {0};
     io_open_bare(&input, false, &dataset, &problem);
+    if (!dataset && io_names_sparse(file, path)) {
+        return visit(user, path, NULL, NULL);
+    }
     io_one_line(problem.message);
     axfold_status status = dataset ? visit(user, path, io_describe(dataset), NULL)
                                    : visit(user, path, NULL, problem.message);

@@ -78,6 +78,16 @@ bool io_mark_matlab_array(hid_t dataset, axfold_dtype dtype, bool empty) {
            io_write_attribute(dataset, "MATLAB_int_decode", H5T_NATIVE_INT32, -1, &(int32_t){1});
 }
 
+bool io_mark_matlab_text(hid_t dataset) {
+    return write_class(dataset, "char") &&
+           io_write_attribute(dataset, "MATLAB_int_decode", H5T_NATIVE_INT32, -1, &(int32_t){2});
+}
+
+bool io_mark_matlab_sparse(hid_t group, axfold_dtype dtype, int64_t rows) {
+    return io_mark_matlab_array(group, dtype, false) &&
+           io_write_attribute(group, IO_MATLAB_SPARSE, H5T_NATIVE_UINT64, -1, &rows);
+}
+
 bool io_mark_matlab_struct(hid_t group) {
     return write_class(group, "struct");
 }
@@ -152,7 +162,7 @@ bool io_list_matlab_fields(hid_t file, const char *path) {
     bool good = true;
     while (good && io_next_prefix(path, prefix) && strcmp(prefix, path) != 0) {
         hid_t group = H5Oopen(file, prefix, H5P_DEFAULT);
-        good = group >= 0 && list_fields(group);
+        good = group >= 0 && (io_has_attribute(group, IO_MATLAB_SPARSE) || list_fields(group));
         io_release(group);
     }
     return good;

@@ -8,6 +8,7 @@
 #define IO_MATLAB_CLASS "MATLAB_class"
 #define IO_MATLAB_FIELDS "MATLAB_fields"
 #define IO_MATLAB_EMPTY "MATLAB_empty"
+#define IO_MATLAB_SPARSE "MATLAB_sparse"
 enum { IO_MATLAB_HEADER_SIZE = 512 };
 
 /* A type of 0 bits for a class that is not numeric. */
@@ -22,6 +23,8 @@ bool io_is_matlab_struct(hid_t group);
 /* These return false on failure. */
 bool io_write_matlab_header(int descriptor);
 bool io_mark_matlab_array(hid_t dataset, axfold_dtype dtype, bool empty);
+bool io_mark_matlab_text(hid_t dataset);
+bool io_mark_matlab_sparse(hid_t group, axfold_dtype dtype, int64_t rows);
 bool io_mark_matlab_struct(hid_t group);
 /* Completes the list of fields of each struct above the path. libmatio loads only those listed. */
 bool io_list_matlab_fields(hid_t file, const char *path);

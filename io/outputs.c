@@ -2,6 +2,7 @@
 #include "io/outputs.h"
 
 #include "io/matlab.h"
+#include "io/sparse.h"
 
 #include <stdlib.h>
 
@@ -48,6 +49,9 @@ axfold_status io_protect(io_outputs *outputs, const char *file, const char *data
         status = io_find(id, dataset, &place, NULL, error);
         if (status == AXFOLD_OK) {
             status = io_add_source(&sources, &place, 0, error);
+        }
+        if (status == AXFOLD_OK) {
+            status = io_add_member_sources(&sources, &place, error);
         }
         io_leave(&place);
     }
@@ -210,9 +214,18 @@ static axfold_status admit(const io_outputs *outputs, io_destination *destinatio
     return status == AXFOLD_OK && !(member && is_group) ? io_names_add(list, path, error) : status;
 }
 
-/* result is NULL for a group. */
-static axfold_status stage(io_outputs *outputs, const io_output *output, const io_result *result,
-                           const io_recipe *recipe, axfold_error *error) {
+axfold_status io_locate_output(io_outputs *outputs, const io_output *output, const io_array *array,
+                               bool *matlab, axfold_error *error) {
+    char path[IO_PATH_SIZE];
+    io_destination *destination = NULL;
+    axfold_status status = locate(outputs, output, array, &destination, path, error);
+    *matlab = status == AXFOLD_OK && destination->matlab;
+    return blame_output(status, output, error);
+}
+
+axfold_status io_stage(io_outputs *outputs, const io_output *output, const io_item *item,
+                       const io_recipe *recipe, axfold_error *error) {
+    const io_result *result = item->result;
     axfold_error unwanted = {0};
     error = error ? error : &unwanted;
     char path[IO_PATH_SIZE];
@@ -235,7 +248,7 @@ static axfold_status stage(io_outputs *outputs, const io_output *output, const i
         status = io_start_staging(destination, error);
     }
     if (status == AXFOLD_OK) {
-        status = io_store(destination, path, output, result, recipe, &from_source, error);
+        status = io_store(destination, path, output, item, recipe, &from_source, error);
     }
     io_unlock();
     io_restore_size_signal(&signals);
@@ -245,12 +258,12 @@ static axfold_status stage(io_outputs *outputs, const io_output *output, const i
 
 axfold_status io_write(io_outputs *outputs, const io_output *output, const io_result *result,
                        const io_recipe *recipe, axfold_error *error) {
-    return stage(outputs, output, result, recipe, error);
+    return io_stage(outputs, output, &(io_item){.result = result}, recipe, error);
 }
 
 axfold_status io_write_group(io_outputs *outputs, const io_output *output, const io_recipe *recipe,
                              axfold_error *error) {
-    return stage(outputs, output, NULL, recipe, error);
+    return io_stage(outputs, output, &(io_item){0}, recipe, error);
 }
 
 void io_discard(io_outputs *outputs) {

@@ -50,6 +50,33 @@ struct io_outputs {
     size_t destination_count;
 };
 
+typedef enum io_role {
+    IO_AS_ITSELF,
+    IO_AS_MATLAB_TEXT,
+    IO_IN_MATLAB_SPARSE /* the group of such a variable, or one of its bare vectors */
+} io_role;
+
+/* One object to write. */
+typedef struct io_item {
+    const io_result *result;        /* NULL for a group */
+    const io_sparse_result *sparse; /* for the group of a sparse matrix */
+    io_role role;
+    axfold_dtype stored; /* what the result is converted to, unless it has 0 bits */
+} io_item;
+
+/* ---- outputs.c ---- */
+
+/* Both take the lock themselves, and put the location in their messages. */
+axfold_status io_locate_output(io_outputs *outputs, const io_output *output, const io_array *array,
+                               bool *matlab, axfold_error *error);
+axfold_status io_stage(io_outputs *outputs, const io_output *output, const io_item *item,
+                       const io_recipe *recipe, axfold_error *error);
+
+/* ---- sparse_store.c ---- */
+
+/* Writes the attributes of a sparse matrix on its group. False on failure. */
+bool io_mark_sparse(hid_t group, const io_item *item, bool matlab);
+
 /* ---- destination.c ---- */
 
 /* Follows symbolic links to where the file is or would be. */
@@ -103,11 +130,10 @@ axfold_status io_check_options(const io_output *output, const io_array *array, a
 bool io_create_parents(hid_t file, const char *path, bool matlab);
 /* What the groups and links of these paths may take. */
 int64_t io_paths_bytes(const io_names *paths);
-/* Adds to the staged file; result is NULL for a group. Lets go of the lock while it pulls
- * data. *from_source tells
- * whether a failure was that of result->read. */
+/* Adds to the staged file. Lets go of the lock while it pulls data. *from_source tells whether a
+ * failure was that of the result's read. */
 axfold_status io_store(const io_destination *destination, const char *path, const io_output *output,
-                       const io_result *result, const io_recipe *recipe, bool *from_source,
+                       const io_item *item, const io_recipe *recipe, bool *from_source,
                        axfold_error *error);
 
 #endif

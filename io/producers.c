@@ -3,6 +3,7 @@
 #include "io/boxes.h"
 #include "io/conventions.h"
 #include "io/matlab.h"
+#include "io/sparse.h"
 
 enum { WORD_SIZE = 64 };
 
@@ -43,18 +44,6 @@ static axfold_dtype octave_dtype(const char *type) {
     return axfold_dtype_named(kind);
 }
 
-static bool has_member(hid_t group, const char *name) {
-    return io_link_type(group, name) != H5L_TYPE_ERROR;
-}
-
-bool io_is_sparse_matrix(hid_t group) {
-    char word[WORD_SIZE];
-    return io_has_attribute(group, "MATLAB_sparse") || io_has_attribute(group, "binsparse") ||
-           (read_octave_type(group, word) && io_starts_with(word, "sparse")) ||
-           (has_member(group, "data") && (has_member(group, "indptr") ||
-                                          (has_member(group, "row") && has_member(group, "col"))));
-}
-
 static axfold_status refuse_octave(const char *type, axfold_error *error) {
     return IO_FAIL(error, AXFOLD_UNSUPPORTED, "an Octave %s is not a numeric array%s", type,
                    strstr(type, "range") ? "; save it as one, with [x]" : "");
@@ -69,7 +58,8 @@ axfold_status io_reach_dataset(io_place *place, axfold_error *error) {
     }
     if (io_is_sparse_matrix(place->object)) {
         return IO_FAIL(error, AXFOLD_UNSUPPORTED,
-                       "it is a sparse matrix, and this version reads only dense arrays");
+                       "it is a sparse matrix, where a dense array is needed; sparse_to_dense "
+                       "converts it");
     }
     char type[WORD_SIZE];
     if (!read_octave_type(place->object, type) || io_is_octave_struct(place->object)) {

@@ -212,8 +212,43 @@ static axfold_status read_runs(reader *r, const io_box *box, char *to) {
     return status;
 }
 
-static axfold_status read_checked(const io_dataset *dataset, const io_box *box, void *buffer,
-                                  axfold_error *error) {
+/* Reads a box that is not empty. */
+static axfold_status read_stored(const io_dataset *dataset, const io_box *box, void *buffer,
+                                 axfold_error *error) {
+    const io_array *array = &dataset->info.array;
+    const io_type *type = &dataset->stored.type;
+    io_box stored;
+    io_reorder_box(array->order, array->rank, box, &stored);
+    if (dataset->paired) {
+        stored.start[0] *= 2;
+        stored.count[0] *= 2;
+    }
+    reader r = {.dataset = dataset, .size = (int64_t)io_element_size(type->dtype), .error = error};
+    axfold_status status = dataset->reshaped || dataset->method == IO_BY_OFFSET
+                               ? read_runs(&r, &stored, buffer)
+                               : read_box(&r, &stored, buffer);
+    free(r.window);
+    free(r.chunk);
+    if (status == AXFOLD_OK) {
+        io_swap_bytes(buffer, (size_t)(io_product(array->rank, stored.count) * r.size), type->swap);
+    }
+    return status;
+}
+
+static axfold_status read_repeated(const io_dataset *dataset, int64_t count, char *buffer,
+                                   axfold_error *error) {
+    int64_t size = (int64_t)io_element_size(dataset->info.array.dtype);
+    memset(buffer, 0, (size_t)size);
+    axfold_status status =
+        dataset->id < 0 ? AXFOLD_OK : read_stored(dataset, &(io_box){.count = {1}}, buffer, error);
+    for (int64_t done = 1; status == AXFOLD_OK && done < count; done *= 2) {
+        memcpy(buffer + done * size, buffer, (size_t)(io_min(done, count - done) * size));
+    }
+    return status;
+}
+
+axfold_status io_read_bare(const io_dataset *dataset, const io_box *box, void *buffer,
+                           axfold_error *error) {
     const io_array *array = &dataset->info.array;
     for (int axis = 0; axis < array->rank; axis++) {
         if (box->start[axis] < 0 || box->count[axis] < 0 ||
@@ -222,23 +257,11 @@ static axfold_status read_checked(const io_dataset *dataset, const io_box *box, 
         }
     }
     int64_t count = io_product(array->rank, box->count);
-    if (count == 0) {
-        return AXFOLD_OK;
-    }
-    io_box stored;
-    io_reorder_box(array->order, array->rank, box, &stored);
-    reader r = {.dataset = dataset, .size = (int64_t)io_element_size(array->dtype), .error = error};
-    axfold_status status = dataset->reshaped || dataset->method == IO_BY_OFFSET
-                               ? read_runs(&r, &stored, buffer)
-                               : read_box(&r, &stored, buffer);
-    free(r.window);
-    free(r.chunk);
-    if (status == AXFOLD_OK) {
-        io_swap_bytes(buffer, (size_t)(count * r.size), dataset->stored.type.swap);
-    }
-    return status;
+    return count == 0          ? AXFOLD_OK
+           : dataset->repeated ? read_repeated(dataset, count, buffer, error)
+                               : read_stored(dataset, box, buffer, error);
 }
 
 axfold_status io_read(io_dataset *dataset, const io_box *box, void *buffer, axfold_error *error) {
-    return io_blame(read_checked(dataset, box, buffer, error), dataset->file, dataset->path, error);
+    return io_blame(io_read_bare(dataset, box, buffer, error), dataset->file, dataset->path, error);
 }

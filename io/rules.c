@@ -3,6 +3,7 @@
 #include "io/conventions.h"
 #include "io/matlab.h"
 #include "io/outputs.h"
+#include "io/sparse.h"
 
 /* A walk over all that lies below a group. It stops at the first object that is not Axfold's. */
 typedef struct walk {
@@ -148,7 +149,9 @@ static axfold_status check_replaceable(const io_outputs *outputs, bool matlab, h
     return status;
 }
 
-static axfold_status check_parent(hid_t object, const char *path, axfold_error *error) {
+/* below is the rest of the output's path. */
+static axfold_status check_parent(hid_t object, const char *path, const char *below,
+                                  axfold_error *error) {
     const char *problem = NULL;
     if (!io_is_group(object)) {
         problem = "is not a group";
@@ -157,6 +160,8 @@ static axfold_status check_parent(hid_t object, const char *path, axfold_error *
     } else if (io_is_octave_variable(object) ||
                (io_has_attribute(object, IO_MATLAB_CLASS) && !io_is_matlab_struct(object))) {
         problem = "is a variable that another member would spoil";
+    } else if (io_is_sparse_part(object, below)) {
+        problem = "is a sparse matrix, of which a member of that name is a part";
     }
     return problem ? IO_FAIL(error, AXFOLD_NO_OUTPUT, "%s %s", path, problem) : AXFOLD_OK;
 }
@@ -181,7 +186,7 @@ static axfold_status open_target(hid_t file, const char *path, hid_t *target, ax
         if (strcmp(prefix, path) == 0) {
             *target = object;
         } else {
-            status = check_parent(object, prefix, error);
+            status = check_parent(object, prefix, path + strlen(prefix) + 1, error);
             io_release(object);
         }
     }

@@ -22,6 +22,7 @@ enum {
 typedef struct plan {
     const io_result *result;
     bool matlab;
+    io_role role;
     io_array array; /* MATLAB's is column-major, of rank 2 or more, and never float16 */
     int64_t count;
     int64_t dims[AXFOLD_MAX_RANK];
@@ -86,12 +87,14 @@ static int64_t chunk_bytes(const plan *p) {
     return io_product(p->array.rank, p->chunk) * (int64_t)io_element_size(p->array.dtype);
 }
 
-static void make_plan(const io_output *output, const io_result *result, bool matlab, plan *p) {
-    *p = (plan){.result = result, .matlab = matlab, .array = result->array};
+static void make_plan(const io_output *output, const io_item *item, bool matlab, plan *p) {
+    const io_result *result = item->result;
+    *p = (plan){.result = result, .matlab = matlab, .role = item->role, .array = result->array};
     io_array *array = &p->array;
+    array->dtype = item->stored.bits ? item->stored : array->dtype;
     if (matlab) {
         array->order = IO_COLUMN_MAJOR;
-        while (array->rank < 2) {
+        while (array->rank < 2 && p->role != IO_IN_MATLAB_SPARSE) {
             array->shape[array->rank++] = 1;
         }
         if (axfold_same_dtype(array->dtype, axfold_dtype_named("float16"))) {
@@ -155,13 +158,15 @@ static hid_t creation_list(hid_t class) {
     return creation;
 }
 
-/* A result if `marked`, otherwise a group that only holds some. */
-static bool create_group(hid_t file, const char *path, bool matlab, bool marked,
+/* A result, or without an item a group that only holds some. */
+static bool create_group(hid_t file, const char *path, bool matlab, const io_item *item,
                          const io_recipe *recipe) {
     hid_t creation = creation_list(H5P_GROUP_CREATE);
     hid_t group = H5Gcreate2(file, path, H5P_DEFAULT, creation, H5P_DEFAULT);
-    bool good = group >= 0 && (!matlab || io_mark_matlab_struct(group)) &&
-                (!marked || io_write_provenance(group, recipe));
+    bool good = group >= 0 &&
+                (item && item->sparse ? io_mark_sparse(group, item, matlab)
+                                      : !matlab || io_mark_matlab_struct(group)) &&
+                (!item || io_write_provenance(group, recipe));
     io_release(group);
     io_release(creation);
     return good;
@@ -172,7 +177,7 @@ bool io_create_parents(hid_t file, const char *path, bool matlab) {
     bool good = true;
     while (good && io_next_prefix(path, prefix) && strcmp(prefix, path) != 0) {
         good = H5Lexists(file, prefix, H5P_DEFAULT) > 0 ||
-               create_group(file, prefix, matlab, false, NULL);
+               create_group(file, prefix, matlab, NULL, NULL);
     }
     return good;
 }
@@ -196,7 +201,9 @@ static bool write_tags(hid_t dataset, const plan *p, const io_recipe *recipe) {
     const io_array *array = &p->array;
     const io_result *result = p->result;
     bool has_labels = result->dims && result->array.rank > 0 && !(p->matlab && p->count == 0);
-    return (!p->matlab || io_mark_matlab_array(dataset, array->dtype, p->count == 0)) &&
+    bool has_class = p->matlab && p->role == IO_AS_ITSELF;
+    return (!has_class || io_mark_matlab_array(dataset, array->dtype, p->count == 0)) &&
+           (p->role != IO_AS_MATLAB_TEXT || io_mark_matlab_text(dataset)) &&
            io_write_text(dataset, IO_ORDER_TAG, io_order_name(array->order)) &&
            io_write_attribute(dataset, IO_SHAPE_TAG, H5T_NATIVE_INT64, array->rank, array->shape) &&
            (!has_labels || write_labels(dataset, p)) &&
@@ -335,19 +342,20 @@ static axfold_status store_dataset(hid_t file, const char *path, const plan *p,
 }
 
 axfold_status io_store(const io_destination *destination, const char *path, const io_output *output,
-                       const io_result *result, const io_recipe *recipe, bool *from_source,
+                       const io_item *item, const io_recipe *recipe, bool *from_source,
                        axfold_error *error) {
+    const io_result *result = item->result;
     bool matlab = destination->matlab;
     int64_t bytes = path_bytes(path) + io_provenance_bytes(recipe);
     plan p = {0};
     if (result) {
-        make_plan(output, result, matlab, &p);
+        make_plan(output, item, matlab, &p);
         bytes += planned_bytes(&p);
     }
     hid_t file = H5I_INVALID_HID;
     axfold_status status = io_edit(&destination->staged, bytes, &file, error);
     if (status == AXFOLD_OK && (!io_create_parents(file, path, matlab) ||
-                                (!result && !create_group(file, path, matlab, true, recipe)))) {
+                                (!result && !create_group(file, path, matlab, item, recipe)))) {
         status = IO_FAIL(error, AXFOLD_NO_OUTPUT, "cannot create its groups");
     }
     if (status == AXFOLD_OK && result) {

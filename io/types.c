@@ -235,6 +235,16 @@ void io_type_to_bool(io_type *type) {
     type->dtype = dtype_of(AXFOLD_TYPE_BOOL, 1);
 }
 
+bool io_widen_integers(axfold_dtype dtype, int64_t count, void *data) {
+    if (dtype.code != AXFOLD_TYPE_INT && dtype.code != AXFOLD_TYPE_UINT) {
+        return false;
+    }
+    hid_t type = io_native_type(dtype, false);
+    bool good = H5Tconvert(type, H5T_NATIVE_INT64, (size_t)count, data, NULL, H5P_DEFAULT) >= 0;
+    io_release(type);
+    return good;
+}
+
 #define SWAP_ALL(bits)                                                                             \
     for (size_t at = 0; at < bytes; at += (bits) / 8) {                                            \
         uint##bits##_t value;                                                                      \

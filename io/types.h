@@ -19,6 +19,8 @@ static inline size_t io_element_size(axfold_dtype dtype) {
 axfold_status io_type_of(hid_t stored, io_type *type, axfold_error *error);
 /* For numbers that their producer marks as truth values. */
 void io_type_to_bool(io_type *type);
+/* Makes int64 of elements in place, where there must be room. False unless they are integers. */
+bool io_widen_integers(axfold_dtype dtype, int64_t count, void *data);
 /* Needs no lock. */
 void io_swap_bytes(void *data, size_t bytes, size_t word);
 

@@ -245,6 +245,13 @@ axfold_status axf_open_array(const axfold_value *value, const char *name, unsign
                              axf_array *array, axfold_error *error) {
     *array = (axf_array){.device = axf_host_memory};
     AXF_TRY(axf_check_value(value, name, error));
+    if (axfold_member(value, "indptr") ||
+        (axfold_member(value, "row") && axfold_member(value, "col"))) {
+        return AXFOLD_FAIL(error, AXFOLD_UNSUPPORTED, name,
+                           "%s is a sparse matrix, where a dense array is needed; sparse_to_dense "
+                           "converts it",
+                           name);
+    }
     if (value->kind != AXFOLD_ARRAY && value->kind != AXFOLD_FILE) {
         return AXFOLD_FAIL(error, AXFOLD_INVALID, name, "%s must be an array or a dataset, not %s",
                            name, axf_kind_name(value));

@@ -3,6 +3,7 @@
 #include "plugin/arguments.h"
 #include "plugin/boxes.h"
 #include "plugin/copy.h"
+#include "plugin/sparse.h"
 
 #include <stdlib.h>
 
@@ -25,12 +26,27 @@ static axfold_status check_location(const axfold_value *location, const char *na
 
 /* ---- Reading --------------------------------------------------------------------------------- */
 
+static axfold_status describe_sparse(const axfold_value *location, axf_values *values,
+                                     axfold_value *description, axfold_error *error) {
+    axf_sparse sparse;
+    AXF_TRY(axf_open_sparse(location, "input", 0, &sparse, error));
+    *description = axf_sparse_description(values, &sparse);
+    axf_close_sparse(&sparse);
+    return AXFOLD_OK;
+}
+
 static axfold_status describe(axfold_context *context, const axfold_value *location,
                               axfold_value **result, axfold_error *error) {
     AXF_TRY(axf_check_call(context, result, error));
+    AXF_TRY(axf_check_value(location, "input", error));
+    axf_values values = {0};
+    if (axf_is_sparse(location)) {
+        axfold_value description = {0};
+        axfold_status status = describe_sparse(location, &values, &description, error);
+        return axf_hand_over(&values, status, description, result, error);
+    }
     axf_array array;
     AXF_TRY(axf_open_array(location, "input", AXF_AS_INDICES, &array, error));
-    axf_values values = {0};
     array.data = NULL;
     axfold_value value =
         array.dataset ? axf_dataset_value(&values, io_describe(array.dataset))
@@ -40,15 +56,30 @@ static axfold_status describe(axfold_context *context, const axfold_value *locat
 }
 
 typedef struct listing {
+    const char *file;
     axf_values values;
     axfold_value record;
 } listing;
 
+/* The entry of a listing has its own path in front of it already. */
+static const char *without_location(const char *message, const axfold_value *location) {
+    char start[1024];
+    size_t length =
+        (size_t)snprintf(start, sizeof start, "%s:%s: ", location->text, location->dataset);
+    return length < sizeof start && strncmp(message, start, length) == 0 ? message + length
+                                                                         : message;
+}
+
 static axfold_status list_one(void *user, const char *path, const io_info *info,
                               const char *problem) {
     listing *found = user;
-    axf_put(&found->values, &found->record, path,
-            info ? axf_dataset_value(&found->values, info) : axfold_text(problem));
+    axfold_value item = info ? axf_dataset_value(&found->values, info) : axfold_text(problem);
+    axfold_error error = {.struct_size = sizeof error};
+    axfold_value group = axfold_file(found->file, path);
+    if (!info && !problem && describe_sparse(&group, &found->values, &item, &error) != AXFOLD_OK) {
+        item = axfold_text(without_location(error.message, &group));
+    }
+    axf_put(&found->values, &found->record, path, item);
     return AXFOLD_OK;
 }
 
@@ -56,7 +87,7 @@ static axfold_status list(axfold_context *context, const axfold_value *location,
                           axfold_value **result, axfold_error *error) {
     AXF_TRY(axf_check_call(context, result, error));
     AXF_TRY(check_location(location, "input", error));
-    listing found = {.record = axfold_value_of_kind(AXFOLD_RECORD)};
+    listing found = {.file = location->text, .record = axfold_value_of_kind(AXFOLD_RECORD)};
     axfold_status status = io_list(location->text, location->dataset, list_one, &found, error);
     return axf_hand_over(&found.values, status, found.record, result, error);
 }
@@ -146,8 +177,19 @@ typedef struct pulling {
 static axfold_status pull_box(void *user, const io_box *box, void *buffer, axfold_error *error) {
     const pulling *from = user;
     AXF_TRY(axf_read_box(from->context, from->array, box, buffer, error));
-    from->context->progress.done += (uint64_t)axf_product(from->array->form.rank, box->count);
+    /* The writer may pull a box twice. */
+    uint64_t count = (uint64_t)axf_product(from->array->form.rank, box->count);
+    uint64_t left = from->context->progress.total - from->context->progress.done;
+    from->context->progress.done += count < left ? count : left;
     return axf_poll_host(from->context, error);
+}
+
+static io_result result_of(pulling *from) {
+    int64_t budget = axf_tile_budget(from->context, from->array->device);
+    return (io_result){.array = from->array->form,
+                       .buffer_bytes = (size_t)axf_min(budget, MOST_WRITE_BYTES),
+                       .read = pull_box,
+                       .user = from};
 }
 
 static axfold_status write_array(const request *r, const axfold_value *value,
@@ -155,13 +197,9 @@ static axfold_status write_array(const request *r, const axfold_value *value,
     axfold_context *context = r->outputs->context;
     const char *dims[AXFOLD_MAX_RANK];
     pulling from = {context, array};
-    io_result result = {
-        .array = array->form,
-        .has_skipped = axfold_member(value->meta, "skipped") != NULL,
-        .skipped = axfold_member_integer(value->meta, "skipped"),
-        .buffer_bytes = (size_t)axf_min(axf_tile_budget(context, array->device), MOST_WRITE_BYTES),
-        .read = pull_box,
-        .user = &from};
+    io_result result = result_of(&from);
+    result.has_skipped = axfold_member(value->meta, "skipped") != NULL;
+    result.skipped = axfold_member_integer(value->meta, "skipped");
     for (int i = 0; i < array->form.rank; i++) {
         dims[i] = array->dims[i] ? array->dims[i] : "";
         result.dims = array->dims[i] ? dims : result.dims;
@@ -206,7 +244,47 @@ static axfold_status claim_array(request *r, const io_array *form, axfold_error 
         error);
 }
 
+static axfold_status write_sparse(const request *r, const axf_sparse *sparse, axfold_error *error) {
+    bool whole = sparse->mirror == AXF_NO_MIRROR;
+    io_sparse_result result = {
+        .form = {.format = axf_format_names[sparse->format],
+                 .structure = whole ? NULL : axf_structure_name(sparse->mirror, sparse->triangle),
+                 .shape = {sparse->shape[0], sparse->shape[1]},
+                 .base = sparse->base}};
+    pulling from[AXF_MEMBERS];
+    int64_t elements = 0;
+    for (int i = 0; i < AXF_MEMBERS; i++) {
+        from[i] = (pulling){r->outputs->context, &sparse->members[i]};
+        result.members[i] = result_of(&from[i]);
+        result.members[i].array.order = IO_ROW_MAJOR;
+        elements += sparse->members[i].form.shape[0];
+    }
+    axf_start_progress(r->outputs->context, (uint64_t)elements);
+    AXF_TRY(axf_blame(io_write_sparse(r->outputs->staged, &r->output, &result, &r->recipe, error),
+                      "output", error));
+    for (int i = 0; i < AXF_MEMBERS; i++) {
+        AXF_TRY(axf_verify_array(&sparse->members[i], error));
+    }
+    return AXFOLD_OK;
+}
+
+static axfold_status submit_sparse(request *r, const axfold_value *value, axfold_error *error) {
+    if (r->output.chunk_rank > 1) {
+        return AXFOLD_FAIL(error, AXFOLD_INVALID, "output.chunks",
+                           "a sparse matrix is stored as vectors, so chunks takes one extent");
+    }
+    axf_sparse sparse;
+    AXF_TRY(axf_open_sparse(value, "value", r->writing ? AXF_WITH_DATA : 0, &sparse, error));
+    axfold_status status = r->writing ? write_sparse(r, &sparse, error)
+                                      : claim_array(r, &sparse.members[AXF_DATA].form, error);
+    axf_close_sparse(&sparse);
+    return status;
+}
+
 static axfold_status submit(request *r, const axfold_value *value, axfold_error *error) {
+    if (value->kind == AXFOLD_RECORD ? axf_is_sparse_record(value) : axf_is_sparse(value)) {
+        return submit_sparse(r, value, error);
+    }
     if (value->kind == AXFOLD_RECORD) {
         return r->writing ? write_members(r, value, error) : claim_array(r, NULL, error);
     }

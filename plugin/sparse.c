@@ -12,6 +12,17 @@ static const char *member_name(const axf_sparse *sparse, int member) {
     return names[sparse->format == AXF_COO][member];
 }
 
+/* Keeps the end of a long file name, and the message on one line. */
+static void write_label(char label[512], const char *file, const char *path) {
+    enum { MOST = 300 };
+    size_t length = strlen(file);
+    snprintf(label, 512, "%s%.300s:%.200s", length > MOST ? "..." : "",
+             file + (length > MOST ? length - MOST : 0), path);
+    for (; *label; label++) {
+        *label = (char)((unsigned char)*label < ' ' ? '?' : *label);
+    }
+}
+
 static axfold_status take_format(const char *name, axf_sparse *sparse, axfold_error *error) {
     for (int i = 0; axf_format_names[i]; i++) {
         if (strcasecmp(name, axf_format_names[i]) == 0) {
@@ -104,7 +115,7 @@ static axfold_status open_member(const axfold_value *record, int member, unsigne
     snprintf(name, sizeof name, "%.40s.%s", sparse->argument, member_name(sparse, member));
     char *label = sparse->labels[member];
     if (value.kind == AXFOLD_FILE && value.text && value.dataset) {
-        snprintf(label, sizeof sparse->label, "%s:%s", value.text, value.dataset);
+        write_label(label, value.text, value.dataset);
     } else {
         snprintf(label, sizeof sparse->label, "%s", name);
     }
@@ -125,6 +136,35 @@ static axfold_status open_record(const axfold_value *record, unsigned needs, axf
         AXF_TRY(open_member(record, i, needs, sparse, error));
     }
     return AXFOLD_OK;
+}
+
+/* ---- Groups ---------------------------------------------------------------------------------- */
+
+_Static_assert((int)AXF_MAJOR == IO_MAJOR && (int)AXF_MINOR == IO_MINOR && (int)AXF_DATA == IO_DATA,
+               "the members are in the same order on both sides");
+
+static axfold_status open_group(const axfold_value *value, axf_sparse *sparse,
+                                axfold_error *error) {
+    io_input input = {.file = value->text,
+                      .dataset = value->dataset,
+                      .raw = axfold_member_integer(value->options, "raw") != 0};
+    io_sparse group;
+    AXF_TRY(axf_blame(io_open_sparse(&input, &group, error), sparse->argument, error));
+    write_label(sparse->label, value->text, value->dataset);
+    for (int i = 0; i < AXF_MEMBERS; i++) {
+        write_label(sparse->labels[i], value->text, group.paths[i]);
+        sparse->members[i] = (axf_array){.form = io_describe(group.members[i])->array,
+                                         .strides = {1},
+                                         .device = axf_host_memory,
+                                         .dataset = group.members[i]};
+    }
+    memcpy(sparse->shape, group.form.shape, sizeof sparse->shape);
+    memcpy(sparse->identity, group.identity, sizeof sparse->identity);
+    sparse->base = group.form.base;
+    sparse->producer = group.producer;
+    AXF_TRY(axf_check_shape(&sparse->members[AXF_DATA].form, sparse->argument, error));
+    AXF_TRY(take_format(group.form.format, sparse, error));
+    return group.form.structure ? take_structure(group.form.structure, sparse, error) : AXFOLD_OK;
 }
 
 /* ---- Checks ---------------------------------------------------------------------------------- */
@@ -203,11 +243,15 @@ static axfold_status refuse_dense(const axfold_value *value, const char *argumen
     AXF_TRY(axf_open_array(value, argument, AXF_AS_INDICES, &array, error));
     char form[256];
     axf_form_text(&array.form, form, sizeof form);
+    char label[512] = "it";
+    if (array.dataset) {
+        write_label(label, value->text, value->dataset);
+    }
     axf_close_array(&array);
     return AXFOLD_FAIL(error, AXFOLD_BAD_INPUT, argument,
-                       "%s must be a sparse matrix, but it is a dense array, %s; dense_to_sparse "
+                       "%s must be a sparse matrix, but %s is a dense array, %s; dense_to_sparse "
                        "converts it",
-                       argument, form);
+                       argument, label, form);
 }
 
 static axfold_status open_sparse(const axfold_value *value, unsigned needs, axf_sparse *sparse,
@@ -217,7 +261,8 @@ static axfold_status open_sparse(const axfold_value *value, unsigned needs, axf_
         return refuse_dense(value, sparse->argument, error);
     }
     AXF_TRY(check_options(value->options, sparse->argument, error));
-    AXF_TRY(open_record(value, needs, sparse, error));
+    AXF_TRY(value->kind == AXFOLD_FILE ? open_group(value, sparse, error)
+                                       : open_record(value, needs, sparse, error));
     if (axfold_member(value->options, "base")) {
         sparse->base = (int)axfold_member_integer(value->options, "base");
     }
@@ -235,7 +280,12 @@ static axfold_status open_sparse(const axfold_value *value, unsigned needs, axf_
 }
 
 bool axf_is_sparse(const axfold_value *value) {
-    return value && value->kind == AXFOLD_RECORD;
+    return value && (value->kind == AXFOLD_RECORD ||
+                     (value->kind == AXFOLD_FILE && io_names_sparse(value->text, value->dataset)));
+}
+
+bool axf_is_sparse_record(const axfold_value *value) {
+    return value->kind == AXFOLD_RECORD && check_members(value, "", NULL) == AXFOLD_OK;
 }
 
 axfold_status axf_open_sparse(const axfold_value *value, const char *argument, unsigned needs,

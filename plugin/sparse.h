@@ -25,6 +25,9 @@ typedef struct axf_sparse {
     axf_array members[AXF_MEMBERS];
     char labels[AXF_MEMBERS][512]; /* for messages: "cells.h5ad:/X/indptr", or "x.indptr" */
     char label[512];               /* the same for the whole */
+    /* Of a group in a file, as in io_sparse; otherwise NULL and empty. */
+    const char *producer;
+    char identity[160];
 } axf_sparse;
 
 /* "csr", "csc" and "coo", by axf_format, and then NULL. */
@@ -35,6 +38,8 @@ const char *axf_structure_name(axf_mirror mirror, axf_triangle triangle);
 /* Whether a value is meant as a sparse matrix: a RECORD, or a FILE that names a sparse group. False
  * for a file that cannot be opened, which axf_open_array then reports. */
 bool axf_is_sparse(const axfold_value *value);
+/* Whether a RECORD has the members of one and no others, and so is not just several results. */
+bool axf_is_sparse_record(const axfold_value *value);
 /* Takes such a value and applies its options. needs is 0 or AXF_WITH_DATA. A failure leaves nothing
  * to close. */
 axfold_status axf_open_sparse(const axfold_value *value, const char *argument, unsigned needs,
@@ -47,6 +52,8 @@ axfold_status axf_shape_sparse(axf_sparse *sparse, axfold_dtype values, const ch
                                axfold_error *error);
 /* The RECORD value for it, with meta attached. */
 axfold_value axf_sparse_value(axf_values *values, const axf_sparse *sparse, axfold_value meta);
+/* The same without data, for one that is open. */
+axfold_value axf_sparse_description(axf_values *values, const axf_sparse *sparse);
 
 /* The bytes of the members that axf_shape_sparse gave it. */
 double axf_sparse_bytes(const axf_sparse *sparse);

@@ -42,22 +42,33 @@ double axf_sparse_bytes(const axf_sparse *sparse) {
     return bytes;
 }
 
-axfold_value axf_sparse_value(axf_values *values, const axf_sparse *sparse, axfold_value meta) {
+static axfold_value member_value(axf_values *values, const axf_sparse *sparse, int i,
+                                 const char *backend, bool describe) {
+    axf_array member = sparse->members[i];
+    if (describe && member.dataset) {
+        return axf_dataset_value(values, io_describe(member.dataset));
+    }
+    member.data = describe ? NULL : member.data;
+    axfold_value facts = axfold_value_of_kind(AXFOLD_RECORD);
+    if (backend) {
+        axf_put(values, &facts, "backend", axfold_text(backend));
+    }
+    if (sparse->bounded && (sparse->format == AXF_COO || i != AXF_MAJOR)) {
+        axf_put(values, &facts, "bounded_axes", axf_integer_list(values, 1, &(int64_t){0}));
+    }
+    return axf_array_value(values, &member, facts);
+}
+
+static axfold_value record_of(axf_values *values, const axf_sparse *sparse, axfold_value meta,
+                              bool describe) {
     bool coo = sparse->format == AXF_COO;
     const char *const names[] = {"data", coo ? "row" : "indices", coo ? "col" : "indptr"};
     const int members[] = {AXF_DATA, coo ? AXF_MAJOR : AXF_MINOR, coo ? AXF_MINOR : AXF_MAJOR};
     const char *backend = axfold_member_text(&meta, "backend");
     axfold_value record = axfold_value_of_kind(AXFOLD_RECORD);
     for (int i = 0; i < AXF_MEMBERS; i++) {
-        axfold_value facts = axfold_value_of_kind(AXFOLD_RECORD);
-        if (backend) {
-            axf_put(values, &facts, "backend", axfold_text(backend));
-        }
-        if (sparse->bounded && (coo || members[i] != AXF_MAJOR)) {
-            axf_put(values, &facts, "bounded_axes", axf_integer_list(values, 1, &(int64_t){0}));
-        }
         axf_put(values, &record, names[i],
-                axf_array_value(values, &sparse->members[members[i]], facts));
+                member_value(values, sparse, members[i], backend, describe));
     }
     axf_put(values, &record, "shape", axf_integer_list(values, 2, sparse->shape));
     axf_put(values, &record, "format", axfold_text(axf_format_names[sparse->format]));
@@ -68,4 +79,19 @@ axfold_value axf_sparse_value(axf_values *values, const axf_sparse *sparse, axfo
     }
     record.meta = axf_keep(values, &meta, sizeof meta);
     return record;
+}
+
+axfold_value axf_sparse_value(axf_values *values, const axf_sparse *sparse, axfold_value meta) {
+    return record_of(values, sparse, meta, false);
+}
+
+axfold_value axf_sparse_description(axf_values *values, const axf_sparse *sparse) {
+    axfold_value meta = axfold_value_of_kind(AXFOLD_RECORD);
+    if (sparse->producer) {
+        axf_put(values, &meta, "producer", axfold_text(sparse->producer));
+    }
+    if (sparse->identity[0]) {
+        axf_put(values, &meta, "identity", axfold_text(sparse->identity));
+    }
+    return record_of(values, sparse, meta, true);
 }

@@ -1,6 +1,7 @@
 #include "handover.h"
 
 #include "convert.h"
+#include "matrix.h"
 
 #include <axfold/helpers.h>
 
@@ -100,12 +101,15 @@ static const axfold_value *hand_over_array(scope *s, const handover *h, const ax
 static const axfold_value *hand_over_items(scope *s, const handover *h, const axfold_value *value) {
     axfold_value *rebuilt = value_keep(s, *value);
     rebuilt->count = 0;
+    bool is_matrix = is_sparse(value);
     for (uint64_t i = 0; i < value->count; i++) {
         const axfold_value *item = value->items[i];
         if (!item || item->kind == AXFOLD_NONE) {
             continue;
         }
-        if (!is_number(item) || !h->reader || h->reader != h->maker) {
+        bool stays = is_matrix ? item->kind != AXFOLD_ARRAY && item->kind != AXFOLD_FILE
+                               : is_number(item) && h->reader && h->reader == h->maker;
+        if (!stays) {
             item = hand_over(s, h, item);
         }
         if (!item) {

@@ -30,7 +30,8 @@ static void print_datasets(scope *s, const axfold_value *listing) {
         names_add(s, &cells,
                   item->kind == AXFOLD_TEXT ? scope_format(s, "cannot be read: %s", item->text)
                                             : type_text(s, item));
-        names_add(s, &cells, storage_text(s, item->meta));
+        const axfold_value *values = axfold_member(item, "data"); /* of a sparse matrix */
+        names_add(s, &cells, storage_text(s, values ? values->meta : item->meta));
         names_add(s, &cells, order_text(s, item));
     }
     put_table(stdout, "", cells.items, cells.count, 4);

@@ -1,5 +1,6 @@
 #include "print.h"
 
+#include "matrix.h"
 #include "number.h"
 #include "text.h"
 
@@ -128,11 +129,19 @@ static bool has_items(const axfold_value *value) {
 
 bool print_value(scope *s, FILE *out, const char *label, const axfold_value *value, bool abridge) {
     bool abridged = false;
+    bool is_matrix = is_sparse(value);
     for (uint64_t i = 0; has_items(value) && i < value->count; i++) {
         const char *name =
             value->kind == AXFOLD_RECORD ? value->names[i] : scope_format(s, "%" PRIu64, i);
         name = label ? scope_format(s, "%s.%s", label, name) : name;
-        abridged |= print_value(s, out, name, value->items[i], abridge);
+        const axfold_value *item = value->items[i];
+        if (is_matrix && item->kind == AXFOLD_LIST) {
+            put_line(out, "%s = %s", name, integers_text(s, item));
+        } else if (item->kind == AXFOLD_INTEGER) {
+            put_line(out, "%s = %" PRId64, name, item->integer);
+        } else {
+            abridged |= print_value(s, out, name, item, abridge);
+        }
     }
     if (value->kind != AXFOLD_ARRAY && value->kind != AXFOLD_TEXT) {
         return abridged;
@@ -172,7 +181,9 @@ static void json_facts(json *j, const axfold_value *meta) {
 }
 
 static void json_value_members(json *j, const axfold_value *value, bool with_data) {
-    if (has_items(value)) {
+    if (is_sparse(value)) {
+        json_sparse_members(j, value, with_data);
+    } else if (has_items(value)) {
         bool is_record = value->kind == AXFOLD_RECORD;
         json_text(j, "kind", is_record ? "record" : "list");
         json_open(j, is_record ? "members" : "items", is_record ? '{' : '[');
@@ -213,7 +224,7 @@ void json_value(json *j, const char *key, const axfold_value *value, bool with_d
 
 /* ---- Descriptions ---------------------------------------------------------------------------- */
 
-static bool is_bounded(const axfold_value *array, int axis) {
+bool is_bounded(const axfold_value *array, int axis) {
     const axfold_value *bounded = axfold_member(array->meta, "bounded_axes");
     for (uint64_t i = 0; bounded && i < bounded->count; i++) {
         if (bounded->items[i]->integer == axis) {
@@ -240,6 +251,9 @@ const char *type_text(scope *s, const axfold_value *value) {
         const char *name = axfold_dtype_name(value->array.dtype);
         return scope_format(s, "%s %s", name ? name : "unknown", shape_text(s, value));
     }
+    if (is_sparse(value)) {
+        return sparse_text(s, value);
+    }
     if (value->kind != AXFOLD_RECORD) {
         return value->kind == AXFOLD_LIST ? scope_format(s, "list of %" PRIu64, value->count)
                                           : "text";
@@ -257,6 +271,10 @@ const char *type_text(scope *s, const axfold_value *value) {
 const char *order_text(scope *s, const axfold_value *value) {
     const char *order = axfold_member_text(value->meta, "order");
     const char *rule = axfold_member_text(value->meta, "order_rule");
+    const char *producer = axfold_member_text(value->meta, "producer");
+    if (producer) {
+        return scope_format(s, "written by %s", producer);
+    }
     if (order && rule) {
         return scope_format(s, "%s (%s)", order, rule);
     }
