@@ -155,11 +155,25 @@ static int declared_integers(hid_t group, const char *name, int64_t values[AXFOL
                                          : io_member_integers(group, name, values);
 }
 
+/* MATLAB stores text as the numbers of its characters. */
+static bool read_letters(hid_t group, const char *name, char word[WORD_SIZE]) {
+    int64_t codes[AXFOLD_MAX_RANK];
+    int count = io_member_integers(group, name, codes);
+    bool good = count > 0;
+    for (int i = 0; good && i < count; i++) {
+        good = codes[i] > ' ' && codes[i] <= '~';
+        word[i] = (char)codes[i];
+        word[i + 1] = '\0';
+    }
+    return good;
+}
+
 /* The word is empty if nothing is declared. */
 static axfold_status declared_word(hid_t group, const char *name, char word[WORD_SIZE],
                                    axfold_error *error) {
     bool good = io_has_attribute(group, name) ? io_attribute_word(group, name, word, WORD_SIZE)
-                                              : io_dataset_word(group, name, word, WORD_SIZE);
+                                              : io_dataset_word(group, name, word, WORD_SIZE) ||
+                                                    read_letters(group, name, word);
     return good || !is_declared(group, name)
                ? AXFOLD_OK
                : IO_FAIL(error, AXFOLD_BAD_INPUT, "its %s is not one string", name);

@@ -35,6 +35,46 @@ static void datasets_are_described_listed_and_read(void **state) {
     host()->plugin->destroy_context(context);
 }
 
+static void a_sparse_group_is_described_read_and_written(void **state) {
+    (void)state;
+    write_dataset("in.h5", "/m/data", H5T_STD_I32LE, 1, (hsize_t[]){2}, NULL, numbers + 4);
+    write_dataset("in.h5", "/m/row", H5T_STD_I32LE, 2, (hsize_t[]){2, 1}, NULL, numbers + 1);
+    write_dataset("in.h5", "/m/col", H5T_STD_I32LE, 2, (hsize_t[]){1, 2}, NULL, numbers + 2);
+    write_integers_attribute("in.h5", "/m", "shape", 2, (int64_t[]){3, 3});
+    write_text_attribute("in.h5", "/m", "structure", "symmetric_upper");
+    axfold_context *context = new_context((axfold_options){0});
+    const axfold_files *files = host()->files;
+    record options = {0};
+    axfold_value location = axfold_file("in.h5", "/m");
+    location.options = put(&options, "base", axfold_integer(1));
+
+    axfold_value *value = NULL;
+    assert_succeeds(files->describe(context, &location, &value, &last_error));
+    assert_null(axfold_member(value, "row")->array.data);
+    assert_int_equal(axfold_member(value, "row")->array.ndim, 1);
+    assert_non_null(axfold_member_text(value->meta, "identity"));
+    axfold_release(value);
+
+    axfold_outputs *outputs = NULL;
+    axfold_value output = axfold_file("out.h5", "/copy");
+    assert_succeeds(files->begin(context, 0, &outputs, &last_error));
+    assert_succeeds(files->write(outputs, &output, &location, NULL, &last_error));
+    assert_succeeds(files->commit(outputs, &last_error));
+    assert_succeeds(files->read(context, &output, &value, &last_error));
+    assert_memory_equal(axfold_member(value, "col")->array.data, numbers + 2, 2 * sizeof *numbers);
+    assert_string_equal(axfold_member_text(value, "format"), "coo");
+    assert_string_equal(axfold_member_text(value, "structure"), "symmetric_upper");
+    assert_int_equal(axfold_member_integer(value, "base"), 1);
+    axfold_release(value);
+
+    output.dataset = "/";
+    assert_succeeds(files->list(context, &output, &value, &last_error));
+    assert_int_equal(value->count, 1);
+    assert_int_equal(axfold_member(value, "/copy")->kind, AXFOLD_RECORD);
+    axfold_release(value);
+    host()->plugin->destroy_context(context);
+}
+
 static void a_record_becomes_a_group_at_commit(void **state) {
     (void)state;
     axfold_dtype type = axfold_dtype_named("int32");
@@ -95,6 +135,7 @@ static void wrong_output_options_are_named(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(datasets_are_described_listed_and_read),
+        scratch_test(a_sparse_group_is_described_read_and_written),
         scratch_test(a_record_becomes_a_group_at_commit),
         scratch_test(wrong_output_options_are_named),
     };

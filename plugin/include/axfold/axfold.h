@@ -111,6 +111,15 @@ enum {
     AXFOLD_RECORD = 8   /* count items, and as many names */
 };
 
+/* A sparse matrix is a FILE that names a sparse group, or a RECORD of just these members:
+ *   data, indices,  ARRAY    vectors, as which Nx1 and 1xN serve too; COO has data, row and col.
+ *   indptr          or FILE  Indices and pointers have any real type but bool
+ *   shape           LIST     two INTEGER extents, each below 2^53
+ *   format          TEXT     "csr", "csc" or "coo"; the last may be left out
+ *   base            INTEGER  what indices and pointers count from: 0, the default, or 1
+ *   structure       TEXT     only if one triangle stands for both: "symmetric_upper",
+ *                            "symmetric_lower", "hermitian_upper" or "hermitian_lower" */
+
 typedef struct axfold_value axfold_value;
 struct axfold_value {
     uint32_t struct_size;
@@ -136,7 +145,8 @@ struct axfold_value {
      *                            shape holds an upper bound for them
      *   layout, filters TEXT     how a dataset is stored
      *   chunks          LIST     a dataset's chunk shape, in logical axes
-     *   identity        TEXT     changes whenever a dataset may have changed
+     *   identity        TEXT     changes whenever a dataset or a sparse group may have changed
+     *   producer        TEXT     the program whose layout a sparse group has
      *   backend         TEXT     on a result: the backend that ran, or in a plan will run
      *   backend_reason  TEXT     why that one
      *   host_bytes,     INTEGER  in a plan: the memory for the step's tiles and result; the exact
@@ -274,7 +284,7 @@ typedef struct axfold_plugin {
     void (*destroy_context)(axfold_context *context);
 
     /* Copies an operand into the memory of a backend; NULL or "cpu" is host memory. The copy is
-     * dense and keeps the operand's storage order. */
+     * dense and keeps the operand's storage order. A record is copied with all its members. */
     axfold_status (*copy)(axfold_context *context, const axfold_value *operand, const char *backend,
                           axfold_value **result, axfold_error *error);
 
@@ -302,7 +312,7 @@ enum { AXFOLD_FORCE = 1 /* allow adding to an HDF5 file that holds more than Axf
 
 /* A location is a FILE value.
  * Options of an input:   order (TEXT), shape (LIST of INTEGER), raw (BOOL); for an input of
- *                        indices also base (INTEGER).
+ *                        indices also base (INTEGER); for a sparse matrix only base and raw.
  * Options of an output:  compression (TEXT), chunks (LIST of INTEGER).
  * A recipe is a record of the TEXT fields step, inputs and workflow. It is stored with the result,
  * as are the plugin's version and the backend in the result's meta. */
@@ -310,21 +320,22 @@ typedef struct axfold_files {
     uint32_t struct_size;
     uint32_t reserved;
 
-    /* The description of a dataset, or of an array with its options applied. Reads no data. */
+    /* The description of a dataset, or of an array with its options applied. That of a sparse
+     * matrix is its record, with descriptions for arrays. Reads no array. */
     axfold_status (*describe)(axfold_context *context, const axfold_value *location,
                               axfold_value **result, axfold_error *error);
-    /* A record of every dataset at or below the location, named by its path: a description, or a
-     * TEXT that says why it cannot be read. */
+    /* A record of every dataset and sparse group at or below the location, named by its path: a
+     * description, or a TEXT that says why it cannot be read. */
     axfold_status (*list)(axfold_context *context, const axfold_value *location,
                           axfold_value **result, axfold_error *error);
-    /* A whole dataset, in host memory. */
+    /* A whole dataset, or the record of a sparse group, in host memory. */
     axfold_status (*read)(axfold_context *context, const axfold_value *location,
                           axfold_value **result, axfold_error *error);
 
     /* The set must end, by commit or by discard, before its context does. */
     axfold_status (*begin)(axfold_context *context, uint64_t flags, axfold_outputs **outputs,
                            axfold_error *error);
-    /* Declares a dataset that the run reads, which no output may then replace. */
+    /* Declares a dataset or a sparse group that the run reads, which no output may then replace. */
     axfold_status (*protect)(axfold_outputs *outputs, const axfold_value *location,
                              axfold_error *error);
     /* Checks, changing nothing on disk, that a result of this description may be written there
