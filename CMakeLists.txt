@@ -12,6 +12,7 @@ include(cmake/Flags.cmake)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
+include(cmake/Gsl.cmake)
 include(cmake/Hdf5.cmake)
 
 add_library(axfold_header INTERFACE)

@@ -1,7 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c ops/*.c)
 list(FILTER sources EXCLUDE REGEX "/entry[.]c$")
 add_library(axfold_core STATIC ${sources})
-target_link_libraries(axfold_core PUBLIC axfold_cpu axfold_io ${CMAKE_DL_LIBS})
+target_link_libraries(axfold_core PUBLIC axfold_cpu axfold_io axfold_gsl ${CMAKE_DL_LIBS})
 target_compile_definitions(axfold_core PRIVATE
   AXF_CUDA_NOT_BUILT="${AXFOLD_CUDA_NOT_BUILT}" AXF_OPENMP_NOT_BUILT="${AXFOLD_OPENMP_NOT_BUILT}")
 

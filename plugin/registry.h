@@ -10,7 +10,8 @@
     X(axf_sparse_convert_operation)                                                                \
     X(axf_hermitian_expand_operation)                                                              \
     X(axf_spmv_operation)                                                                          \
-    X(axf_xxz_hamiltonian_operation)
+    X(axf_xxz_hamiltonian_operation)                                                               \
+    X(axf_lanczos_operation)
 
 #define AXF_DECLARE_OPERATION(name) extern const axfold_operation name;
 AXF_EACH_OPERATION(AXF_DECLARE_OPERATION)

@@ -23,11 +23,16 @@
         X(settle_doubts, 64)
 
 /* clang-format off */
+#define AXF_LANCZOS_KERNELS(X) \
+    X(symmetry_check, 16384) X(krylov_dots, 1024) X(krylov_combine, 1024) X(krylov_fold, 1024) \
+    X(krylov_draw, 65536) X(krylov_widen, 65536) X(krylov_peak, 65536)
+
 #define AXF_EACH_KERNEL(X) \
     AXF_PRIMITIVE_KERNELS(X) \
     AXF_INSPECT_KERNELS(X) \
     AXF_ARRANGE_KERNELS(X) \
     AXF_LINE_SUM_KERNELS(X) \
+    AXF_LANCZOS_KERNELS(X) \
     AXF_XXZ_KERNELS(X)
 /* clang-format on */
 

@@ -59,6 +59,20 @@
     X(spmv_refuses_a_vector_of_another_length)                                                     \
     X(sparse_of_more_than_2_to_31_entries)                                                         \
     X(spmv_names_the_first_bad_index_in_rows_of_any_length)                                        \
+    X(lanczos_gives_the_energy_table)                                                              \
+    X(lanczos_gives_the_correlations_of_a_ring)                                                    \
+    X(lanczos_of_random_matrices)                                                                  \
+    X(lanczos_of_awkward_matrices)                                                                 \
+    X(lanczos_of_a_long_run)                                                                       \
+    X(lanczos_of_every_type)                                                                       \
+    X(lanczos_is_not_misled_by_its_start)                                                          \
+    X(lanczos_scales_with_its_matrix)                                                              \
+    X(lanczos_has_the_same_bits_everywhere)                                                        \
+    X(lanczos_plans_its_results)                                                                   \
+    X(lanczos_reports_progress_and_can_be_cancelled)                                               \
+    X(lanczos_refuses_bad_matrices)                                                                \
+    X(lanczos_refuses_bad_arguments)                                                               \
+    X(lanczos_never_hides_a_failure_to_converge)                                                   \
     X(xxz_of_random_models)                                                                        \
     X(xxz_of_named_lattices)                                                                       \
     X(xxz_refuses_what_has_no_answer)

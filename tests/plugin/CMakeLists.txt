@@ -17,3 +17,10 @@ add_test(NAME plugin_exports
          COMMAND ${CMAKE_NM} --dynamic --defined-only $<TARGET_FILE:axfold_plugin>)
 set_tests_properties(plugin_exports PROPERTIES
                      PASS_REGULAR_EXPRESSION "^[0-9a-f]+ T axfold_entry\n$")
+
+axfold_test(plugin_gsl SOURCES test_gsl.c LIBRARIES axfold_core)
+
+# What the plugin neither imports nor exports, a host can neither displace nor share.
+add_test(NAME plugin_imports
+         COMMAND ${CMAKE_NM} --dynamic --undefined-only $<TARGET_FILE:axfold_plugin>)
+set_tests_properties(plugin_imports PROPERTIES FAIL_REGULAR_EXPRESSION " (gsl_|cblas_|hypot)")
