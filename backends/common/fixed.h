@@ -167,7 +167,7 @@ AXF_INLINE bool axf_fixed_round(axf_type from, int64_t *words, axf_type type, in
         *bits = negative ? 0 - size : size;
         return fits;
     }
-    if (divisor == 0 || (counts[AXF_PLUS_INFINITY] && counts[AXF_MINUS_INFINITY])) {
+    if (divisor <= 0 || (counts[AXF_PLUS_INFINITY] && counts[AXF_MINUS_INFINITY])) {
         *bits = axf_nan_bits(type);
     } else if (counts[AXF_PLUS_INFINITY] || counts[AXF_MINUS_INFINITY]) {
         *bits = axf_infinity_bits(type) | (counts[AXF_MINUS_INFINITY] ? axf_sign_bit(type) : 0);

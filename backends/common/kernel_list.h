@@ -6,6 +6,9 @@
 #define AXF_PRIMITIVE_KERNELS(X)                                                                   \
     X(prefix_totals, 1) X(prefix_spread, 1) X(radix_count, 1) X(radix_move, 1)
 
+#define AXF_SPARSE_SUM_KERNELS(X)                                                                  \
+    X(pointer_run, 16384) X(sparse_sum, 1) X(number_picks, 16384) X(fold_replicas, 16384)
+
 #define AXF_XXZ_KERNELS(X) X(xxz_width, 4096) X(xxz_rows, 4096) X(xxz_exact, 256)
 
 #define AXF_INSPECT_KERNELS(X)                                                                     \
@@ -33,6 +36,7 @@
     AXF_ARRANGE_KERNELS(X) \
     AXF_LINE_SUM_KERNELS(X) \
     AXF_LANCZOS_KERNELS(X) \
+    AXF_SPARSE_SUM_KERNELS(X) \
     AXF_XXZ_KERNELS(X)
 /* clang-format on */
 

@@ -13,10 +13,11 @@
 
 #include "backends/common/arrange.h"
 #include "backends/common/inspect.h"
-#include "backends/common/line_fallback.h"
 #include "backends/common/krylov.h"
+#include "backends/common/line_fallback.h"
 #include "backends/common/prefix.h"
 #include "backends/common/radix.h"
+#include "backends/common/sparse_sum.h"
 #include "backends/common/symmetry.h"
 #include "backends/common/xxz.h"
 
