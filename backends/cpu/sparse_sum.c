@@ -31,21 +31,19 @@ typedef struct walk {
     int64_t count;
     int64_t line; /* of the batch's first entry */
     edge edges[2][2];
+    uintptr_t ahead[2]; /* the next batch's minor indices and values, and their steps in bytes */
+    uintptr_t steps[2];
 
     _Alignas(64) int64_t majors[BATCH];
     int64_t minors[BATCH];
     double terms[2][BATCH]; /* by part */
     double extra[BATCH];    /* the upper halves of large integers, or what is skipped */
+    int64_t numbers[BATCH];
+    double found[BATCH];
+    double lost[BATCH];
 } walk;
 
 /* ---- Loading a batch ------------------------------------------------------------------------- */
-
-/* Asks for the next batch while this one is worked on. */
-AXF_INLINE void fetch_ahead(const void *batch, int size) {
-    for (int i = 0; i < BATCH * size; i += 64) {
-        __builtin_prefetch((const char *)batch + BATCH * size + i);
-    }
-}
 
 /* Returns whether all are in range. taken may be NULL. */
 static bool take_indexes(const walk *w, const axf_indexes *stored, int64_t extent,
@@ -55,7 +53,6 @@ static bool take_indexes(const walk *w, const axf_indexes *stored, int64_t exten
     if (stored->stride == 1 && (stored->type == AXF_I32 || stored->type == AXF_U32) &&
         extent < INT32_MAX) {
         const uint32_t *from = (const uint32_t *)stored->data + w->first;
-        fetch_ahead(from, sizeof *from);
         uint32_t most = 0;
         for (int64_t i = 0; i < count; i++) {
             uint32_t index = from[i] - (uint32_t)base;
@@ -67,9 +64,6 @@ static bool take_indexes(const walk *w, const axf_indexes *stored, int64_t exten
         return most < extent;
     }
     bool plain = stored->stride == 1 && (stored->type == AXF_I64 || stored->type == AXF_U64);
-    if (plain) {
-        fetch_ahead((const uint64_t *)stored->data + w->first, sizeof(uint64_t));
-    }
     uint64_t signs = 0;
     for (int64_t i = 0; i < count; i++) {
         uint64_t index = plain ? ((const uint64_t *)stored->data)[w->first + i] - (uint64_t)base
@@ -163,9 +157,6 @@ static kind take_terms(walk *w, int part) {
     const axf_entries *entries = w->entries;
     int64_t stride = entries->value_stride * entries->parts;
     const void *from = axf_element(entries->type, entries->values, w->first * stride + part);
-    if (stride == entries->parts && part == 0) {
-        fetch_ahead(from, axf_size(entries->type) * entries->parts);
-    }
     switch (entries->type) {
 #define CASE(type)                                                                                 \
     case type:                                                                                     \
@@ -193,14 +184,23 @@ static bool take_carefully(walk *w) {
 
 /* ---- Adding it ------------------------------------------------------------------------------- */
 
-AXF_INLINE axf_enclosure sum_of_run(kind what, const double *terms, int64_t count) {
+/* Asks for entry i of the next batch. Spread over the adds, this keeps the memory busy. */
+AXF_INLINE void fetch_ahead(const walk *w, int64_t i) {
+    for (int k = 0; k < 2; k++) {
+        __builtin_prefetch((const void *)(w->ahead[k] + (uintptr_t)i * w->steps[k]));
+    }
+}
+
+AXF_INLINE axf_enclosure sum_of_run(const walk *w, kind what, const double *terms, int64_t i,
+                                    int64_t count) {
     axf_enclosure e = {0.0, 0.0, 0.0, 0.0};
-    int64_t i = 0;
-    if (count >= 4 * STEP) {
+    fetch_ahead(w, i);
+    if (count - i >= 4 * STEP) {
         reals sum[UNROLL] = {0};
         reals rest[UNROLL] = {0};
         reals slack = {0};
         for (; i + STEP <= count; i += STEP) {
+            fetch_ahead(w, i);
 #pragma GCC unroll 2
             for (int u = 0; u < UNROLL; u++) {
                 reals x = load_reals(terms + i + u * WIDTH);
@@ -256,8 +256,7 @@ AXF_INLINE void add_lines(walk *w, kind what, const double *terms, int part, boo
             continue;
         }
         int64_t number = (line + shift) * parts + part;
-        int64_t start = axf_max(from, 0);
-        axf_enclosure e = sum_of_run(what, terms + start, axf_min(to, w->count) - start);
+        axf_enclosure e = sum_of_run(w, what, terms, axf_max(from, 0), axf_min(to, w->count));
         if (fresh && from >= 0 && to <= w->count) {
             axf_put_enclosure(w->enclosures, w->sums, number, e);
         } else if (w->first + from < w->begin || w->first + to > w->end) {
@@ -268,24 +267,61 @@ AXF_INLINE void add_lines(walk *w, kind what, const double *terms, int part, boo
     }
 }
 
-/* Narrow terms seldom leave an error, and float64 terms seldom a second one. */
-AXF_INLINE void scatter(const walk *w, bool narrow, double *enclosures, const int64_t *indexes,
-                        const double *terms) {
-    int64_t first_output = w->job->first_output;
-    int64_t outputs = w->job->outputs;
-    int64_t parts = w->entries->parts;
-    int64_t sums = w->sums;
-#pragma GCC unroll 4
-    for (int64_t i = 0; i < w->count; i++) {
-        if (axf_is_below(indexes[i] - first_output, outputs)) {
-            double *sum = enclosures + (indexes[i] - first_output) * parts;
-            double lost;
-            AXF_TWO_SUM(double, *sum, terms[i], lost);
-            if (!narrow || __builtin_expect(axf_double_bits(lost) != 0, 0)) {
-                AXF_TWO_SUM(double, sum[sums], lost, lost);
-                if (__builtin_expect(axf_double_bits(lost) != 0, 0)) {
-                    sum[2 * sums] += fabs(lost);
-                }
+/* Returns what was there before. */
+AXF_INLINE double add_to(double *sum, double x) {
+    double before = *sum;
+    *sum = before + x;
+    return before;
+}
+
+/* Adds terms to one field of their sums, and replaces them with what each rounding lost, for which
+ * it keeps what each add found. Returns whether anything was lost. */
+static bool scatter_to_field(walk *w, double *field, const int64_t *numbers, const double *terms) {
+    int64_t count = w->count;
+    double *restrict found = w->found;
+    int64_t done = 0;
+    for (; done + 8 <= count; done += 8) {
+        fetch_ahead(w, done);
+#pragma GCC unroll 8
+        for (int64_t i = done; i < done + 8; i++) {
+            found[i] = add_to(field + numbers[i], terms[i]);
+        }
+    }
+    for (; done < count; done++) {
+        found[done] = add_to(field + numbers[done], terms[done]);
+    }
+    uint64_t any = 0;
+    double *lost = w->lost;
+    for (int64_t i = 0; i < count; i++) {
+        double sum = found[i];
+        AXF_TWO_SUM(double, sum, terms[i], lost[i]);
+        any |= axf_double_bits(lost[i]);
+    }
+    return any != 0;
+}
+
+static void scatter(walk *w, kind what, const int64_t *indexes, const double *terms, int part) {
+    const axf_sparse_sum_job *job = w->job;
+    int64_t extent = indexes == w->majors ? w->entries->majors : w->entries->minors;
+    if (w->entries->parts > 1 || job->outputs < extent) {
+        /* The entries of other panels add zero to the first sum. */
+        for (int64_t i = 0; i < w->count; i++) {
+            bool inside = axf_is_below(indexes[i] - job->first_output, job->outputs);
+            w->numbers[i] =
+                inside ? (indexes[i] - job->first_output) * w->entries->parts + part : 0;
+            w->lost[i] = inside ? terms[i] : 0.0;
+        }
+        indexes = w->numbers;
+        terms = w->lost;
+    }
+    double *sums = w->enclosures;
+    if (what == COUNTS) {
+        (void)scatter_to_field(w, sums + 3 * w->sums, indexes, terms);
+    } else if (scatter_to_field(w, sums, indexes, terms) &&
+               scatter_to_field(w, sums + w->sums, indexes, w->lost)) {
+        for (int64_t i = 0; i < w->count; i++) {
+            if (w->lost[i] != 0.0) {
+                sums[2 * w->sums + indexes[i]] += fabs(w->lost[i]);
             }
         }
     }
@@ -296,15 +332,13 @@ static void add_terms(walk *w, kind what, const double *terms, int part, bool re
     axf_grouping grouping = axf_grouping_of(w->job, reflected);
     const int64_t *indexes = grouping == AXF_BY_MAJOR ? w->majors : w->minors;
     if (grouping == AXF_ALL_TOGETHER) {
-        keep_edge(&w->edges[part][0], part, sum_of_run(what, terms, w->count));
+        keep_edge(&w->edges[part][0], part, sum_of_run(w, what, terms, 0, w->count));
     } else if (grouping == AXF_BY_MAJOR && w->entries->lines.pointers) {
         what == EXACT   ? add_lines(w, EXACT, terms, part, fresh)
         : what == ROUGH ? add_lines(w, ROUGH, terms, part, fresh)
                         : add_lines(w, COUNTS, terms, part, false);
-    } else if (what != COUNTS && w->entries->type == AXF_F64) {
-        scatter(w, false, w->enclosures + part, indexes, terms);
     } else {
-        scatter(w, true, w->enclosures + (what == COUNTS ? 3 * w->sums : 0) + part, indexes, terms);
+        scatter(w, what, indexes, terms, part);
     }
 }
 
@@ -356,8 +390,12 @@ static void walk_item(const axf_sparse_sum_job *job, int64_t item) {
     w.enclosures = job->enclosures + replica * w.sums * AXF_ENCLOSURE_FIELDS;
     w.begin = item * job->span;
     w.end = axf_min(w.begin + job->span, entries->count);
+    w.steps[0] = (uintptr_t)(entries->minor.stride * axf_size(entries->minor.type));
+    w.steps[1] = (uintptr_t)(entries->value_stride * entries->parts * axf_size(entries->type));
     for (w.first = w.begin; w.first < w.end; w.first += BATCH) {
         w.count = axf_min(BATCH, w.end - w.first);
+        w.ahead[0] = (uintptr_t)entries->minor.data + (uintptr_t)(w.first + BATCH) * w.steps[0];
+        w.ahead[1] = (uintptr_t)entries->values + (uintptr_t)(w.first + BATCH) * w.steps[1];
         if (entries->lines.pointers) {
             w.line = axf_seek_line(&entries->lines, w.line, job->tile.first_entry + w.first);
         }

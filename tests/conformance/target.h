@@ -73,6 +73,18 @@
     X(lanczos_refuses_bad_matrices)                                                                \
     X(lanczos_refuses_bad_arguments)                                                               \
     X(lanczos_never_hides_a_failure_to_converge)                                                   \
+    X(sparse_sum_gives_the_reference_values)                                                       \
+    X(sparse_sum_of_random_matrices)                                                               \
+    X(sparse_sum_of_empty_matrices)                                                                \
+    X(sparse_sum_of_skewed_matrices)                                                               \
+    X(sparse_sum_takes_the_fallback_only_when_it_must)                                             \
+    X(sparse_sum_reports_the_lowest_overflow)                                                      \
+    X(sparse_mean_counts_more_zeros_than_a_double_can)                                             \
+    X(sparse_sum_names_the_first_bad_pointer)                                                      \
+    X(sparse_sum_names_the_first_bad_index)                                                        \
+    X(sparse_sum_names_the_first_entry_outside_its_triangle)                                       \
+    X(sparse_sum_needs_an_axis)                                                                    \
+    X(sparse_sum_reports_progress_and_can_be_cancelled)                                            \
     X(xxz_of_random_models)                                                                        \
     X(xxz_of_named_lattices)                                                                       \
     X(xxz_refuses_what_has_no_answer)

@@ -174,7 +174,7 @@ static void consult_oracle(bench *b) {
     }
 }
 
-static hid_t hdf5_type(axfold_dtype dtype) {
+hid_t hdf5_type(axfold_dtype dtype) {
     axfold_dtype real = part_type(dtype);
     hid_t type = H5Tcopy(real.code != AXFOLD_TYPE_FLOAT ? H5T_NATIVE_INT8
                          : real.bits == 64              ? H5T_NATIVE_DOUBLE
