@@ -6,7 +6,6 @@
 #include "plugin/axes.h"
 #include "plugin/boxes.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 /* Fixed-point accumulators for one pass: many where a pass reads a file or must keep a device
@@ -339,14 +338,7 @@ axfold_status axf_reduce(axfold_context *context, axf_engine *engine, const axf_
     for (int i = 0; i < what->input->form.rank; i++) {
         job.terms *= what->reduced[i] ? what->input->form.shape[i] : 1;
     }
-    int64_t budget = axf_tile_budget(context, job.device);
-    if (tiles->worker_bytes > budget && what->input->dataset) {
-        axf_log(context, AXFOLD_LOG_WARNING,
-                "the smallest useful tile of whole chunks takes %" PRId64
-                " bytes, more than the %" PRId64
-                " that the budget leaves for tiles; going on all the same",
-                tiles->worker_bytes, budget);
-    }
+    axf_warn_of_large_tiles(context, engine, what->input, tiles);
     job.workers = calloc((size_t)tiles->workers, sizeof *job.workers);
     if (!job.workers) {
         return AXF_OUT_OF_MEMORY(error);

@@ -7,6 +7,7 @@
 #define AXF_EACH_OPERATION(X)                                                                      \
     X(axf_sum_operation)                                                                           \
     X(axf_mean_operation)                                                                          \
+    X(axf_scan_operation)                                                                          \
     X(axf_sparse_convert_operation)                                                                \
     X(axf_hermitian_expand_operation)                                                              \
     X(axf_spmv_operation)                                                                          \

@@ -1,5 +1,7 @@
 #include "plugin/tiles.h"
 
+#include <inttypes.h>
+
 enum {
     /* A tile on the host should still be in its core's cache when the kernel reads it. One for a
      * device has a transfer and a launch to pay for. */
@@ -55,9 +57,11 @@ static void measure(const planning *plan) {
     tiles->steps = tile_count(tiles, true);
     tiles->tile_bytes = outputs * elements(tiles, true) * axf_item_size(tiles->form.dtype);
     tiles->panel_outputs = outputs * (axf_is_complex(tiles->form.dtype) ? 2 : 1);
+    int64_t each_output = plan->request->output_bytes +
+                          elements(tiles, true) * plan->request->element_bytes +
+                          (tiles->steps > 1 ? plan->request->carry_bytes : 0);
     tiles->worker_bytes =
-        (plan->request->staged ? tiles->tile_bytes + plan->overhead : 0) +
-        outputs * plan->request->output_bytes +
+        (plan->request->staged ? tiles->tile_bytes + plan->overhead : 0) + outputs * each_output +
         (tiles->steps != 1 ? tiles->panel_outputs * (int64_t)sizeof(axf_enclosure) : 0);
 }
 
@@ -154,6 +158,18 @@ void axf_plan_tiles(const axfold_context *context, const axf_engine *engine,
 
     workers = axf_min(workers, budget / axf_max(tiles->worker_bytes, 1));
     tiles->workers = (int)axf_clamp(tiles->panels * tiles->steps, 1, workers);
+}
+
+void axf_warn_of_large_tiles(axfold_context *context, const axf_engine *engine,
+                             const axf_array *array, const axf_tiles *tiles) {
+    int64_t budget = axf_tile_budget(context, engine->info.device);
+    if (tiles->worker_bytes > budget && array->dataset) {
+        axf_log(context, AXFOLD_LOG_WARNING,
+                "the smallest useful tile of whole chunks takes %" PRId64
+                " bytes, more than the %" PRId64
+                " that the budget leaves for tiles; going on all the same",
+                tiles->worker_bytes, budget);
+    }
 }
 
 void axf_tile_box(const axf_tiles *tiles, int64_t panel, int64_t step, io_box *box) {

@@ -12,6 +12,8 @@ typedef struct axf_tile_request {
     bool staged;          /* tiles pass through a buffer; otherwise kernels read the array itself */
     int workers;          /* at most */
     int64_t output_bytes; /* of buffer for each output of a panel, if results pass through one */
+    int64_t element_bytes; /* the same for each element of a tile */
+    int64_t carry_bytes;   /* for each output of a panel with several steps, beside its enclosure */
 } axf_tile_request;
 
 typedef struct axf_tiles {
@@ -28,6 +30,9 @@ typedef struct axf_tiles {
 
 void axf_plan_tiles(const axfold_context *context, const axf_engine *engine,
                     const axf_tile_request *request, axf_tiles *tiles);
+/* Tells the host if a dataset's chunks make the tiles larger than the budget. */
+void axf_warn_of_large_tiles(axfold_context *context, const axf_engine *engine,
+                             const axf_array *array, const axf_tiles *tiles);
 /* Tiles are numbered in storage order. Where there are no steps, this gives one element's box
  * along the reduced axes. */
 void axf_tile_box(const axf_tiles *tiles, int64_t panel, int64_t step, io_box *box);

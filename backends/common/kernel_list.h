@@ -9,6 +9,11 @@
 #define AXF_SPARSE_SUM_KERNELS(X)                                                                  \
     X(pointer_run, 16384) X(sparse_sum, 1) X(number_picks, 16384) X(fold_replicas, 16384)
 
+#define AXF_SCAN_KERNELS(X)                                                                        \
+    X(scan_totals, 1)                                                                              \
+    X(scan_fold, 256)                                                                              \
+    X(scan_spread, 256) X(scan_prefixes, 1) X(scan_exact_totals, 4) X(scan_exact, 4)
+
 #define AXF_XXZ_KERNELS(X) X(xxz_width, 4096) X(xxz_rows, 4096) X(xxz_exact, 256)
 
 #define AXF_INSPECT_KERNELS(X)                                                                     \
@@ -37,6 +42,7 @@
     AXF_LINE_SUM_KERNELS(X) \
     AXF_LANCZOS_KERNELS(X) \
     AXF_SPARSE_SUM_KERNELS(X) \
+    AXF_SCAN_KERNELS(X) \
     AXF_XXZ_KERNELS(X)
 /* clang-format on */
 

@@ -17,6 +17,7 @@
 #include "backends/common/line_fallback.h"
 #include "backends/common/prefix.h"
 #include "backends/common/radix.h"
+#include "backends/common/scan_exact.h"
 #include "backends/common/sparse_sum.h"
 #include "backends/common/symmetry.h"
 #include "backends/common/xxz.h"

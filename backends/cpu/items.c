@@ -4,7 +4,7 @@
 
 /* The kernels with a walk of their own, which returns false for a job that it leaves to the common
  * one. */
-#define OWN_WALKS(X) X(krylov_dots) X(krylov_combine) X(sparse_sum)
+#define OWN_WALKS(X) X(scan_totals) X(scan_prefixes) X(krylov_dots) X(krylov_combine) X(sparse_sum)
 
 #define DECLARE_WALK(name)                                                                         \
     bool FOR_PATH(cpu_##name)(const axf_##name##_job *job, int64_t begin, int64_t end);

@@ -125,7 +125,7 @@ void add_to_sum(exact_sum *sum, axfold_dtype real, uint64_t bits, uint64_t times
     sum->count += times;
 }
 
-bool end_sum(exact_sum *sum, bool mean, axfold_dtype real, uint64_t *bits) {
+bool round_sum(const exact_sum *sum, bool mean, axfold_dtype real, uint64_t *bits) {
     bool fits = true;
     if (real.code == AXFOLD_TYPE_FLOAT) {
         *bits = round_quotient(sum->total, mean ? sum->count : 1, real);
@@ -137,6 +137,11 @@ bool end_sum(exact_sum *sum, bool mean, axfold_dtype real, uint64_t *bits) {
         fits = mpfr_sgn(sum->total) >= 0 && mpfr_cmp_ui_2exp(sum->total, 1, real.bits) < 0;
         *bits = mpfr_get_ui(sum->total, MPFR_RNDN);
     }
+    return fits;
+}
+
+bool end_sum(exact_sum *sum, bool mean, axfold_dtype real, uint64_t *bits) {
+    bool fits = round_sum(sum, mean, real, bits);
     mpfr_clear(sum->total);
     mpfr_clear(sum->term);
     return fits;

@@ -29,7 +29,9 @@ typedef struct exact_sum {
 
 void begin_sum(exact_sum *sum);
 void add_to_sum(exact_sum *sum, axfold_dtype real, uint64_t bits, uint64_t times);
-/* Rounds once, and frees the sum. Returns false if an integer does not fit. */
+/* Rounds once. Returns false if an integer does not fit. */
+bool round_sum(const exact_sum *sum, bool mean, axfold_dtype real, uint64_t *bits);
+/* The same, and frees the sum. */
 bool end_sum(exact_sum *sum, bool mean, axfold_dtype real, uint64_t *bits);
 
 #endif

@@ -1,83 +1,12 @@
 /* Seeded random sums. */
-#include "conformance/seeds.h"
-#include "conformance/trial.h"
-
-static const char *const reals[] = {"float16", "float32", "float64"};
-static const char *const complexes[] = {"complex64", "complex128"};
-static const char *const wholes[] = {"int8",   "int16",  "int32",  "int64", "uint8",
-                                     "uint16", "uint32", "uint64", "bool"};
-
-/* Everything but the shape, the layout and where the data is. */
-static trial random_trial(random_state *random, const char *type) {
-    trial t = {.seed = random_bits(random)};
-    if (!type) {
-        type = one_in(random, 4)   ? ANY_OF(random, wholes)
-               : one_in(random, 4) ? ANY_OF(random, complexes)
-                                   : ANY_OF(random, reals);
-    }
-    t.input.dtype = axfold_dtype_named(type);
-    t.data = (flavour)random_below(random, FLAVOURS);
-    t.mean = one_in(random, 3);
-    t.skip_nan = one_in(random, t.data >= SPECIALS ? 2 : 10);
-    t.keepdims = one_in(random, 4);
-    t.to = one_in(random, 2) ? TO_HANDLE : one_in(random, 2) ? TO_HOST_BUFFER : TO_BACKEND_BUFFER;
-    t.run_with = (setting)random_below(random, SETTINGS);
-    if (one_in(random, 3)) {
-        uint8_t code = t.input.dtype.code;
-        t.dtype = code == AXFOLD_TYPE_COMPLEX ? ANY_OF(random, complexes)
-                  : code == AXFOLD_TYPE_FLOAT || t.mean || one_in(random, 2)
-                      ? ANY_OF(random, reals)
-                      : wholes[random_below(random, (int64_t)COUNT_OF(wholes) - 1)];
-    }
-    return t;
-}
-
-static void choose_shape(random_state *random, int rank, trial *t) {
-    /* Small tiles need few elements to make many tiles, each of which is a launch on a device. */
-    static const int64_t most[SETTINGS] = {
-        [TINY_TILES] = 200, [TIGHT_MEMORY] = 4000, [EXACT_IN_TILES] = 4000};
-    static const int64_t extents[] = {1, 2, 3, 4, 5, 8, 12, 16, 32, 64, 128, 256, 1024};
-    int64_t room = most[t->run_with] ? most[t->run_with] : 30000;
-    t->input.rank = rank;
-    int64_t first = random_below(random, rank);
-    for (int i = 0; i < rank; i++) {
-        int64_t extent = one_in(random, 2)
-                             ? ANY_OF(random, extents)
-                             : 1 + random_below(random, one_in(random, 3) ? room : 40);
-        extent = rank > 6 ? 1 + random_below(random, 3) : extent;
-        extent = extent <= room ? extent : 1 + random_below(random, room);
-        room /= extent;
-        t->input.shape[(first + i) % rank] = one_in(random, 40 * (int64_t)rank) ? 0 : extent;
-    }
-    t->axes = one_in(random, 8) ? UINT64_MAX : random_bits(random);
-}
-
-static void run_in_memory(random_state *random, trial *t) {
-    t->from = one_in(random, 2) ? IN_HOST_MEMORY : IN_BACKEND_MEMORY;
-    if (one_in(random, 2)) {
-        lay_out_at_random(&t->input, random, true);
-    } else {
-        lay_out_densely(&t->input, one_in(random, 2), one_in(random, 2) * random_below(random, 17));
-    }
-    run_trial(t);
-}
-
-static void run_from_file(random_state *random, trial *t) {
-    if (t->input.dtype.code == AXFOLD_TYPE_BOOL) {
-        t->input.dtype.code = AXFOLD_TYPE_UINT;
-    }
-    t->from = (source)(IN_FILE + random_below(random, 3));
-    t->column_major = one_in(random, 2);
-    lay_out_densely(&t->input, t->column_major, 0);
-    run_trial(t);
-}
+#include "conformance/random_trial.h"
 
 void sum_of_random_layouts(void **state) {
     (void)state;
     random_state random = seeded(1);
     for (int64_t i = 0; i < scaled(2000); i++) {
         trial t = random_trial(&random, NULL);
-        choose_shape(&random, 1 + (int)random_below(&random, 5), &t);
+        choose_shape(&random, 1 + (int)random_below(&random, 5), 30000, &t);
         run_in_memory(&random, &t);
     }
 }
@@ -87,7 +16,7 @@ void sum_of_random_files(void **state) {
     random_state random = seeded(2);
     for (int64_t i = 0; i < scaled(300); i++) {
         trial t = random_trial(&random, NULL);
-        choose_shape(&random, 1 + (int)random_below(&random, 3), &t);
+        choose_shape(&random, 1 + (int)random_below(&random, 3), 30000, &t);
         run_from_file(&random, &t);
     }
 }
@@ -97,7 +26,7 @@ void sum_of_every_rank(void **state) {
     random_state random = seeded(3);
     for (int rank = 0; rank <= AXFOLD_MAX_RANK; rank++) {
         trial t = random_trial(&random, NULL);
-        choose_shape(&random, rank, &t);
+        choose_shape(&random, rank, 30000, &t);
         run_in_memory(&random, &t);
         run_from_file(&random, &t);
     }
@@ -136,7 +65,7 @@ void sum_of_each_kind_of_shape(void **state) {
     for (int64_t i = 0; i < scaled((int64_t)(COUNT_OF(kinds) * COUNT_OF(types))); i++) {
         size_t kind = (size_t)i % COUNT_OF(kinds);
         const char *type = types[(size_t)i / COUNT_OF(kinds) % COUNT_OF(types)];
-        trial t = random_trial(&random, type ? type : ANY_OF(&random, wholes));
+        trial t = random_trial(&random, type ? type : random_whole_type(&random));
         t.input.rank = kinds[kind].rank;
         memcpy(t.input.shape, kinds[kind].shape, sizeof kinds[kind].shape);
         t.axes = kinds[kind].axes;

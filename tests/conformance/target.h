@@ -85,6 +85,17 @@
     X(sparse_sum_names_the_first_entry_outside_its_triangle)                                       \
     X(sparse_sum_needs_an_axis)                                                                    \
     X(sparse_sum_reports_progress_and_can_be_cancelled)                                            \
+    X(scan_gives_the_reference_values)                                                             \
+    X(scan_of_special_values)                                                                      \
+    X(scan_describes_its_result)                                                                   \
+    X(scan_refuses_a_bad_axis)                                                                     \
+    X(scan_reports_the_lowest_overflow)                                                            \
+    X(scan_takes_the_fallback_only_when_it_must)                                                   \
+    X(scan_of_random_layouts)                                                                      \
+    X(scan_of_random_files)                                                                        \
+    X(scan_of_every_rank)                                                                          \
+    X(scan_of_each_kind_of_shape)                                                                  \
+    X(scan_of_long_hard_lines)                                                                     \
     X(xxz_of_random_models)                                                                        \
     X(xxz_of_named_lattices)                                                                       \
     X(xxz_refuses_what_has_no_answer)

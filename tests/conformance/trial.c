@@ -94,9 +94,11 @@ typedef struct bench {
 
 static void fail_trial(const trial *t, const char *what) {
     print_error("%s%s of %s, seed %" PRIu64 ", flavour %d, setting %d, source %d, sink %d, to %s\n",
-                t->mean ? "mean" : "sum", t->skip_nan ? " without NaN" : "",
-                axfold_dtype_name(t->input.dtype), t->seed, t->data, t->run_with, t->from, t->to,
-                t->dtype ? t->dtype : "its default");
+                t->scan   ? t->scan
+                : t->mean ? "mean"
+                          : "sum",
+                t->skip_nan ? " without NaN" : "", axfold_dtype_name(t->input.dtype), t->seed,
+                t->data, t->run_with, t->from, t->to, t->dtype ? t->dtype : "its default");
     for (int i = 0; i < t->input.rank; i++) {
         print_error("  extent %" PRId64 ", stride %" PRId64 "%s\n", t->input.shape[i],
                     t->input.strides[i], t->axes >> i & 1 ? ", reduced" : "");
@@ -141,7 +143,10 @@ static void describe_result(bench *b) {
     b->result.dtype = axfold_dtype_named(name);
     for (int i = 0; i < t->input.rank; i++) {
         bool reduced = t->axes >> i & 1;
-        if (t->keepdims || !reduced) {
+        if (t->scan) {
+            b->result.shape[b->result.rank++] =
+                t->input.shape[i] + (reduced && strcmp(t->scan, "offsets") == 0);
+        } else if (t->keepdims || !reduced) {
             b->result.shape[b->result.rank++] = reduced ? 1 : t->input.shape[i];
         }
     }
@@ -172,6 +177,36 @@ static void consult_oracle(bench *b) {
             b->overflow = o;
         }
     }
+}
+
+static void consult_oracle_for_scan(bench *b) {
+    const trial *t = b->t;
+    axfold_dtype real = part_type(t->input.dtype);
+    int64_t parts = parts_of(t->input.dtype);
+    view dense = b->result;
+    lay_out_densely(&dense, false, 0);
+    offsets lines = offsets_along(&dense, ~t->axes);
+    offsets places = offsets_along(&dense, t->axes);
+    int64_t lag = strcmp(t->scan, "inclusive") != 0;
+    b->expected = calloc((size_t)dense.length + 2, sizeof *b->expected);
+    require(b->expected);
+    b->overflow = -1;
+    for (int64_t o = 0; o < lines.count * parts; o++) {
+        int64_t first = t->input.start + b->outputs.at[o / parts] + o % parts;
+        exact_sum sum;
+        begin_sum(&sum);
+        for (int64_t i = lag; i < places.count; i++) {
+            int64_t at = lines.at[o / parts] + places.at[i] + o % parts;
+            add_to_sum(&sum, real, get_bits(b->buffer, real, first + b->terms.at[i - lag]), 1);
+            if (!round_sum(&sum, false, part_type(dense.dtype), &b->expected[at]) &&
+                (b->overflow < 0 || at < b->overflow)) {
+                b->overflow = at;
+            }
+        }
+        end_sum(&sum, false, part_type(dense.dtype), &(uint64_t){0});
+    }
+    free(lines.at);
+    free(places.at);
 }
 
 hid_t hdf5_type(axfold_dtype dtype) {
@@ -323,13 +358,17 @@ static const axfold_value *arguments_for(bench *b, axfold_value x, integers *sto
         }
     }
     if (count < t->input.rank || one_in(&b->random, 2)) {
-        put(r, "axes", integer_list(storage, count, axes));
+        put(r, t->scan ? "axis" : "axes", integer_list(storage, count, axes));
     }
     if (t->dtype) {
         put(r, "dtype", axfold_text(t->dtype));
     }
-    put(r, "keepdims", axfold_bool(t->keepdims));
-    put(r, "skip_nan", axfold_bool(t->skip_nan));
+    if (t->scan) {
+        put(r, "mode", axfold_text(t->scan));
+    } else {
+        put(r, "keepdims", axfold_bool(t->keepdims));
+        put(r, "skip_nan", axfold_bool(t->skip_nan));
+    }
     return put(r, "x", x);
 }
 
@@ -339,7 +378,7 @@ verdict run_trial(const trial *t) {
     b.terms = offsets_along(&t->input, t->axes);
     fill_input(&b);
     describe_result(&b);
-    consult_oracle(&b);
+    (t->scan ? consult_oracle_for_scan : consult_oracle)(&b);
 
     view input = t->input;
     axfold_value *held_input = NULL;
@@ -363,7 +402,9 @@ verdict run_trial(const trial *t) {
         call.destination = &destination;
     }
 
-    const axfold_operation *operation = t->mean ? host()->mean : host()->sum;
+    const axfold_operation *operation = t->scan   ? operation_named("scan")
+                                        : t->mean ? host()->mean
+                                                  : host()->sum;
     axfold_value *result = NULL;
     axfold_status status = try_call(operation->run, operation, b.context, call, &result);
     verdict outcome = {b.overflow >= 0, 0, {b.expected[0], b.expected[1]}};

@@ -1,4 +1,4 @@
-/* One sum or mean, run through the public table and compared bit for bit with the oracle. */
+/* One sum, mean or scan, run through the public table and compared bit for bit with the oracle. */
 #ifndef TESTS_CONFORMANCE_TRIAL_H
 #define TESTS_CONFORMANCE_TRIAL_H
 
@@ -30,7 +30,8 @@ hid_t hdf5_type(axfold_dtype dtype);
 
 typedef struct trial {
     view input;
-    uint64_t axes; /* a bit for each reduced one */
+    uint64_t axes;    /* a bit for each reduced one */
+    const char *scan; /* the mode of a scan along the one such axis, or NULL */
     bool mean;
     bool skip_nan;
     bool keepdims;
