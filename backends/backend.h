@@ -28,6 +28,8 @@ extern "C" {
 
 #define AXF_OUT_OF_MEMORY(error) AXFOLD_FAIL(error, AXFOLD_NO_MEMORY, NULL, "out of memory")
 
+#define AXF_LACKS_KERNEL(error) AXFOLD_FAIL(error, AXFOLD_INTERNAL, NULL, "no such kernel here")
+
 typedef struct axf_queue axf_queue;
 
 typedef struct axf_queue_setup {

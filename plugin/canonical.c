@@ -2,6 +2,7 @@
 
 #include "plugin/line_sums.h"
 #include "plugin/order.h"
+#include "plugin/transpose.h"
 
 #include <inttypes.h>
 
@@ -27,6 +28,12 @@ axfold_status axf_check_rewrite(axf_step *step, const axf_rewrite *rewrite, axfo
     result->entries = entries;
     AXF_TRY(axf_shape_sparse(result, dtype, rewrite->index_type, step->error));
     return axf_check_room(step, input_bytes + axf_sparse_bytes(result));
+}
+
+axfold_status axf_place_rewrite(axf_step *step, const axf_rewrite *rewrite, axfold_dtype dtype,
+                                int64_t entries, axf_sparse *result) {
+    AXF_TRY(axf_check_rewrite(step, rewrite, dtype, entries, 0.0, result));
+    return place_members(step, rewrite->owner, result);
 }
 
 axfold_status axf_describe_rewrite(axf_step *step, const axf_rewrite *rewrite, axfold_dtype dtype,
@@ -134,9 +141,8 @@ static axfold_status write_draft(axf_step *step, const draft *d, const axf_rewri
                                  axf_sparse *result) {
     const axf_entries *entries = &d->listing.entries;
     axf_array *members = result->members;
-    AXF_TRY(axf_check_rewrite(step, rewrite, d->listing.dtype, d->first.count + d->second.count,
-                              0.0, result));
-    AXF_TRY(place_members(step, rewrite->owner, result));
+    AXF_TRY(axf_place_rewrite(step, rewrite, d->listing.dtype, d->first.count + d->second.count,
+                              result));
     int64_t *pointers = result->format == AXF_COO ? NULL : (int64_t *)members[AXF_MAJOR].data;
     axf_fill_job job = {.entries = *entries,
                         .first = d->first,
@@ -195,6 +201,9 @@ static axfold_status thin_out(axf_step *step, const axf_sparse *result, bool non
 
 axfold_status axf_write_canonical(axf_step *step, const axf_listing *listing,
                                   const axf_rewrite *rewrite, axf_sparse *result) {
+    if (axf_transposing_pays(step, listing, rewrite, result)) {
+        return axf_write_transposed(step, listing, rewrite, result);
+    }
     bool pointers = result->format != AXF_COO;
     draft d;
     AXF_TRY(draft_listing(step, listing, result->format == AXF_CSC, pointers, &d));

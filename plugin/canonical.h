@@ -22,6 +22,9 @@ axfold_status axf_write_canonical(axf_step *step, const axf_listing *listing,
  * where it has at least this many entries on the way. */
 axfold_status axf_check_rewrite(axf_step *step, const axf_rewrite *rewrite, axfold_dtype dtype,
                                 int64_t entries, double input_bytes, axf_sparse *result);
+/* Gives the result that many entries, and memory. */
+axfold_status axf_place_rewrite(axf_step *step, const axf_rewrite *rewrite, axfold_dtype dtype,
+                                int64_t entries, axf_sparse *result);
 /* In a plan: gives the result the description of one with at most this many entries. */
 axfold_status axf_describe_rewrite(axf_step *step, const axf_rewrite *rewrite, axfold_dtype dtype,
                                    int64_t entries, axf_sparse *result);

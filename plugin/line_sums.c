@@ -2,11 +2,11 @@
 
 #include "backends/common/line_fallback.h"
 
-/* Whether a thread could be left with much more than its share. */
-static bool needs_tree(const axf_step *step, const axf_line_sums_job *job, int64_t longest) {
-    double task = (double)longest * AXF_LINES_IN_TASK / (double)job->width;
-    double share = (double)job->entries.count / step->context->options.threads;
-    return longest >= 2 * AXF_GROUP && (!axf_has_long_ranges(step) || 4.0 * task > share);
+bool axf_needs_tree(const axf_step *step, int64_t entries, int64_t longest) {
+    /* On the CPU, only if a thread could be left with much more than its share. */
+    double share = (double)entries / step->context->options.threads;
+    return longest >= 2 * (int64_t)AXF_GROUP &&
+           (!axf_has_long_ranges(step) || 4.0 * AXF_LINES_IN_TASK * (double)longest > share);
 }
 
 static axfold_status build_tree(axf_step *step, axf_line_sums_job *job, int64_t longest) {
@@ -76,7 +76,7 @@ axfold_status axf_sum_lines(axf_step *step, axf_line_sums_job *job, int64_t long
     job->tree = NULL;
     job->doubts = NULL;
     job->doubt_room = AXF_MOST_TALLIES - AXF_SUM_TALLIES;
-    if (items > 0 && needs_tree(step, job, longest)) {
+    if (items > 0 && axf_needs_tree(step, job->entries.count, longest)) {
         AXF_TRY(build_tree(step, job, longest));
         AXF_TRY(fill_tree(step, job, tallies));
     }

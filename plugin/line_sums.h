@@ -12,6 +12,9 @@ typedef struct axf_line_faults {
     int64_t recomputed; /* no fault: the number of items that took the fallback */
 } axf_line_faults;
 
+/* Whether long lines go through the tree, which takes a byte for each entry and output. */
+bool axf_needs_tree(const axf_step *step, int64_t entries, int64_t longest);
+
 /* The job has its entries, x, y and width. No line is longer than `longest`. */
 axfold_status axf_sum_lines(axf_step *step, axf_line_sums_job *job, int64_t longest,
                             axf_line_faults *faults);

@@ -52,7 +52,8 @@ axfold_status axf_inspect_listing(axf_step *step, axf_listing *listing, bool eit
     for (int i = 0; i < AXF_ENTRY_TALLIES; i++) {
         first[i] = AXF_NONE_FOUND;
     }
-    axf_inspect_job job = {*entries, listing->mirror == AXF_HERMITIAN && entries->parts == 2, NULL};
+    axf_inspect_job job = {*entries, listing->mirror != AXF_NO_MIRROR,
+                           listing->mirror == AXF_HERMITIAN && entries->parts == 2, NULL};
     AXF_TRY(axf_run_tallied(step, AXF_KERNEL_inspect, &job, axf_strip_items(entries->count),
                             &job.tallies, first, AXF_ENTRY_TALLIES));
     *bad = axf_min(first[AXF_OUT_OF_RANGE], first[AXF_UNREAL_DIAGONAL]);

@@ -6,7 +6,7 @@ static bool is_plain(const axf_listing *listing, axf_format format, axf_duplicat
     return entries->lines.pointers && listing->major_axis == (format == AXF_CSC) &&
            listing->mirror == AXF_NO_MIRROR && listing->sorted[0] &&
            (listing->distinct || duplicates == AXF_KEEP_APART) && entries->value_stride == 1 &&
-           (minor->type == AXF_I32 || minor->type == AXF_I64) && minor->base == 0 &&
+           minor->type == (entries->minors <= INT32_MAX ? AXF_I32 : AXF_I64) && minor->base == 0 &&
            minor->stride == 1;
 }
 

@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-/* The tree takes a byte for each entry and output, so long lines take few columns at a time. */
+/* At a time, to keep the tree smaller than the matrix. */
 enum { COLUMNS_WITH_TREE = 4 };
 
 static axf_block block_of(const axf_vectors *vectors) {
@@ -50,7 +50,9 @@ axfold_status axf_multiply(axf_step *step, const axf_matrix *matrix, const axf_v
                            const axf_vectors *y) {
     axf_block factors = block_of(x);
     AXF_TRY(widen(step, matrix->entries.minors, x->columns, &factors));
-    int64_t at_once = matrix->longest >= 2 * AXF_GROUP ? COLUMNS_WITH_TREE : y->columns;
+    int64_t at_once = axf_needs_tree(step, matrix->entries.count, matrix->longest)
+                          ? COLUMNS_WITH_TREE
+                          : y->columns;
     int64_t overflow = AXF_NONE_FOUND;
     for (int64_t first = 0; first < y->columns && matrix->entries.majors > 0; first += at_once) {
         axf_line_sums_job job = {.entries = matrix->entries,

@@ -154,18 +154,21 @@ typedef struct axf_fill_job {
     void *values;
 } axf_fill_job;
 
+/* from counts real numbers, and to whole values. flip is for the bits of an imaginary part. */
+AXF_INLINE void axf_copy_value(int size, int parts, const void *source, int64_t from, void *target,
+                               int64_t to, uint64_t flip) {
+    axf_store_bits(size, target, to * parts, axf_load_bits(size, source, from));
+    if (parts == 2) {
+        axf_store_bits(size, target, 2 * to + 1, axf_load_bits(size, source, from + 1) ^ flip);
+    }
+}
+
 AXF_INLINE void axf_fill_entry(const axf_fill_job *job, const axf_order *order, axf_spot spot,
                                int64_t major, int64_t minor, int64_t i) {
     const axf_entries *entries = &job->entries;
-    int size = axf_size(entries->type);
-    int64_t from = axf_value_at(entries, spot);
-    axf_store_bits(size, job->values, i * entries->parts,
-                   axf_load_bits(size, entries->values, from));
-    if (entries->parts == 2) {
-        uint64_t flip = order->mirrored && major != minor ? axf_sign_bit(entries->type) : 0;
-        axf_store_bits(size, job->values, 2 * i + 1,
-                       axf_load_bits(size, entries->values, from + 1) ^ flip);
-    }
+    axf_copy_value(axf_size(entries->type), entries->parts, entries->values,
+                   axf_value_at(entries, spot), job->values, i,
+                   order->mirrored && major != minor ? axf_sign_bit(entries->type) : 0);
     axf_store_word(job->index_size, job->minors, i, (uint64_t)(minor + job->base));
     if (job->majors) {
         axf_store_word(job->index_size, job->majors, i, (uint64_t)(major + job->base));

@@ -128,6 +128,7 @@ enum {
 /* Over the strips of entries. */
 typedef struct axf_inspect_job {
     axf_entries entries;
+    bool triangle; /* whether the sides of the diagonal matter */
     bool real_diagonal;
     int64_t *tallies;
 } axf_inspect_job;

@@ -21,14 +21,15 @@
 
 #define AXF_ARRANGE_KERNELS(X)                                                                     \
     X(make_keys, 16384)                                                                            \
-    X(find_pointers, 4096) X(add_pointers, 32768) X(find_repeat, 16384) X(fill, 16384)             \
-        X(fill_both, 16384) X(mark_kept, 16384) X(list_kept, 32768)
+    X(find_pointers, 4096)                                                                         \
+    X(add_pointers, 32768)                                                                         \
+    X(find_repeat, 16384) X(fill, 16384) X(fill_both, 16384) X(mark_kept, 16384) X(list_kept, 32768)
 
 #define AXF_LINES_IN_TASK 256
 #define AXF_LINE_SUM_KERNELS(X)                                                                    \
     X(widen, 32768)                                                                                \
-    X(group_sums, 512) X(line_sums, AXF_LINES_IN_TASK) X(count_pieces, 4096) X(add_pieces, 1)      \
-        X(settle_doubts, 64)
+    X(group_sums, 512)                                                                             \
+    X(line_sums, AXF_LINES_IN_TASK) X(count_pieces, 4096) X(add_pieces, 1) X(settle_doubts, 64)
 
 /* clang-format off */
 #define AXF_LANCZOS_KERNELS(X) \
@@ -46,7 +47,13 @@
     AXF_XXZ_KERNELS(X)
 /* clang-format on */
 
+/* Those that only the cpu backend has. */
+#define AXF_EACH_CPU_KERNEL(X)                                                                     \
+    X(count_minors, 1) X(total_minors, 8192) X(place_minors, 8192) X(transpose, 1)
+
 #define AXF_KERNEL_ID(name, batch) AXF_KERNEL_##name,
-typedef enum axf_kernel { AXF_EACH_KERNEL(AXF_KERNEL_ID) } axf_kernel;
+typedef enum axf_kernel {
+    AXF_EACH_KERNEL(AXF_KERNEL_ID) AXF_EACH_CPU_KERNEL(AXF_KERNEL_ID)
+} axf_kernel;
 
 #endif

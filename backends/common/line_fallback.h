@@ -29,9 +29,9 @@ AXF_INLINE void axf_count_pieces(const axf_count_pieces_job *job, int64_t begin,
 
 AXF_INLINE void axf_add_piece(const axf_line_sums_job *sums, int64_t first, int64_t stop,
                               int64_t output, int64_t *words) {
-    axf_kind kind = axf_kind_of(false, sums->entries.type);
+    axf_kind kind = axf_any_kind(sums);
     for (int64_t i = first; i < stop; i++) {
-        for (int p = 0; p < axf_products_per_entry(sums, kind); p++) {
+        for (int p = 0; p < axf_products_per_entry(kind); p++) {
             axf_term term = axf_term_of(sums, kind, i, output, p);
             int products = axf_has_low_parts(term.a, term.x) ? 4 : 1;
             for (int k = 0; k < products; k++) {

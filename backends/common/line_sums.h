@@ -41,60 +41,80 @@ typedef struct axf_line_sums_job {
 
 /* What a walk may know at compile time. */
 typedef struct axf_kind {
-    bool simple; /* real, unbroken values and int32 indices from 0, and one such float64 vector */
+    bool simple; /* unbroken values and int32 indices from 0, and one such vector of doubles */
     axf_type type;
+    int parts;
+    int x_parts;
 } axf_kind;
 
-AXF_INLINE axf_kind axf_kind_of(bool simple, axf_type type) {
-    axf_kind kind = {simple, type};
+/* X(type, parts) for each simple kind that is worth a walk of its own. */
+#define AXF_EACH_SIMPLE_KIND(X) X(AXF_F64, 1) X(AXF_F32, 1) X(AXF_F64, 2)
+
+AXF_INLINE axf_kind axf_simple_kind(axf_type type, int parts) {
+    axf_kind kind = {true, type, parts, parts};
     return kind;
 }
 
-AXF_INLINE bool axf_is_simple(const axf_line_sums_job *job) {
+AXF_INLINE axf_kind axf_any_kind(const axf_line_sums_job *job) {
+    axf_kind kind = {false, job->entries.type, job->entries.parts, job->x.parts};
+    return kind;
+}
+
+AXF_INLINE bool axf_is_simple(const axf_line_sums_job *job, axf_type type, int parts) {
     const axf_entries *entries = &job->entries;
-    return job->width == 1 && job->x.data && job->x.type == AXF_F64 && job->x.row_step == 1 &&
-           (entries->type == AXF_F32 || entries->type == AXF_F64) && entries->value_stride == 1 &&
-           entries->minor.type == AXF_I32 && entries->minor.stride == 1 &&
-           entries->minor.base == 0 && entries->minors > 0 && entries->minors <= INT32_MAX;
+    return entries->type == type && entries->parts == parts && entries->value_stride == 1 &&
+           job->width == parts && job->x.data && job->x.type == AXF_F64 && job->x.parts == parts &&
+           job->x.row_step == parts && entries->minor.type == AXF_I32 &&
+           entries->minor.stride == 1 && entries->minor.base == 0 && entries->minors <= INT32_MAX;
+}
+
+AXF_INLINE int64_t axf_width_of(const axf_line_sums_job *job, axf_kind kind) {
+    return kind.simple ? kind.parts : job->width;
 }
 
 /* A complex entry times a complex number gives two products to each part. */
-AXF_INLINE int axf_products_per_entry(const axf_line_sums_job *job, axf_kind kind) {
-    return !kind.simple && job->entries.parts == 2 && job->x.parts == 2 ? 2 : 1;
+AXF_INLINE int axf_products_per_entry(axf_kind kind) {
+    return kind.parts == 2 && kind.x_parts == 2 ? 2 : 1;
 }
 
 typedef struct axf_term {
     axf_factor a;
     axf_factor x;
+    bool sound; /* its index; if not, x is NaN, so that the fast path needs no other test */
 } axf_term;
 
 AXF_INLINE axf_term axf_term_of(const axf_line_sums_job *job, axf_kind kind, int64_t entry,
                                 int64_t output, int product) {
     const axf_entries *entries = &job->entries;
-    int part = kind.simple ? 0 : (int)output & (job->y.parts - 1);
-    int a_part = kind.simple || entries->parts == 1 ? 0 : job->x.parts == 2 ? product : part;
-    int64_t a_at = kind.simple ? entry : entry * entries->value_stride * entries->parts + a_part;
-    axf_term term = {axf_load_factor(kind.type, entries->values, a_at), {1.0, 0.0}};
-    if (!kind.simple && !job->x.data) {
-        return term;
-    }
-    int64_t index = kind.simple ? ((const int32_t *)entries->minor.data)[entry]
-                                : axf_load_index(&entries->minor, entry * entries->minor.stride);
-    if (!axf_is_below(index, entries->minors)) {
-        axf_atomic_min(job->tallies + AXF_BAD_ENTRY, entry);
-    } else if (kind.simple) {
-        term.x.high = ((const double *)job->x.data)[index];
+    int is_complex = kind.parts == 2 || kind.x_parts == 2;
+    int part = (int)output & is_complex;
+    int a_part = kind.parts == 1 ? 0 : kind.x_parts == 2 ? product : part;
+    int x_part = kind.x_parts == 2 ? part ^ product : 0;
+    int64_t a_at = entry * (kind.simple ? 1 : entries->value_stride) * kind.parts + a_part;
+    axf_term term = {axf_load_factor(kind.type, entries->values, a_at), {(double)NAN, 0.0}, true};
+    if (kind.simple) {
+        uint32_t index = ((const uint32_t *)entries->minor.data)[entry];
+        term.sound = index < (uint32_t)entries->minors;
+        if (term.sound) {
+            term.x.high = ((const double *)job->x.data)[(int64_t)index * kind.parts + x_part];
+        }
+    } else if (job->x.data) {
+        int64_t index = axf_load_index(&entries->minor, entry * entries->minor.stride);
+        term.sound = axf_is_below(index, entries->minors);
+        if (term.sound) {
+            term.x = axf_load_factor(job->x.type, job->x.data,
+                                     index * job->x.row_step +
+                                         (output >> is_complex) * job->x.column_step + x_part);
+        }
     } else {
-        int64_t column = output >> (job->y.parts - 1);
-        term.x = axf_load_factor(job->x.type, job->x.data,
-                                 index * job->x.row_step + column * job->x.column_step +
-                                     (job->x.parts == 2 ? part ^ product : 0));
-        term.x.high = product > part ? -term.x.high : term.x.high;
+        term.x.high = 1.0;
     }
+    term.x.high = product > part ? -term.x.high : term.x.high;
     return term;
 }
 
-/* Turns the cascade of every step-th entry of a range into an enclosure. */
+/* Turns the cascade of every step-th entry of a range into an enclosure, and reports a bad index.
+ */
 AXF_INLINE axf_enclosure axf_finish_entries(const axf_line_sums_job *job, axf_kind kind,
                                             axf_enclosure e, int64_t first, int64_t stop, int step,
                                             int64_t output) {
@@ -103,9 +123,12 @@ AXF_INLINE axf_enclosure axf_finish_entries(const axf_line_sums_job *job, axf_ki
     }
     double probe = 0.0;
     for (int64_t i = first; i < stop; i += step) {
-        for (int p = 0; p < axf_products_per_entry(job, kind); p++) {
+        for (int p = 0; p < axf_products_per_entry(kind); p++) {
             axf_term term = axf_term_of(job, kind, i, output, p);
             probe += axf_probe_product(term.a.high, term.x.high);
+            if (!term.sound) {
+                axf_atomic_min(job->tallies + AXF_BAD_ENTRY, i);
+            }
         }
     }
     return axf_enclose_cascade(e, probe);
@@ -116,7 +139,7 @@ AXF_INLINE axf_enclosure axf_enclose_entries(const axf_line_sums_job *job, axf_k
                                              int64_t output) {
     axf_enclosure e = {0.0, 0.0, 0.0, 0.0};
     for (int64_t i = first; i < stop; i += step) {
-        for (int p = 0; p < axf_products_per_entry(job, kind); p++) {
+        for (int p = 0; p < axf_products_per_entry(kind); p++) {
             axf_term term = axf_term_of(job, kind, i, output, p);
             axf_add_product(&e, term.a.high, term.x.high);
             if (!kind.simple && axf_has_low_parts(term.a, term.x)) {
@@ -195,7 +218,7 @@ AXF_INLINE int64_t axf_output_at(const axf_block *y, int64_t line, int64_t outpu
 AXF_INLINE void axf_settle_line(const axf_line_sums_job *job, int64_t line, int64_t output,
                                 axf_enclosure e) {
     const axf_block *y = &job->y;
-    uint64_t bits = e.sum != 0.0;
+    uint64_t bits = e.sum != 0.0; /* for bool */
     bool settled = y->type == AXF_F64
                        ? axf_certify(e, AXF_F64, false, 1.0, &bits)
                        : y->type == AXF_BOOL || axf_certify(e, y->type, false, 1.0, &bits);
@@ -212,7 +235,7 @@ AXF_INLINE void axf_settle_line(const axf_line_sums_job *job, int64_t line, int6
 
 AXF_INLINE void axf_line_sums(const axf_line_sums_job *job, int64_t begin, int64_t end) {
     const int64_t *pointers = job->entries.lines.pointers;
-    axf_kind kind = axf_kind_of(false, job->entries.type);
+    axf_kind kind = axf_any_kind(job);
     for (int64_t item = begin; item < end; item++) {
         int64_t line = job->width == 1 ? item : item / job->width;
         int64_t output = item - line * job->width;
@@ -240,7 +263,7 @@ AXF_INLINE bool axf_group_is_in_one_line(const axf_group_sums_job *job, int64_t 
 }
 
 AXF_INLINE void axf_sum_group_lane(const axf_group_sums_job *job, axf_kind kind, int64_t item) {
-    int64_t width = kind.simple ? 1 : job->sums.width;
+    int64_t width = axf_width_of(&job->sums, kind);
     int64_t element = item / width;
     int64_t output = item - element * width;
     int64_t group = element / AXF_GROUP_LANES;
@@ -257,7 +280,7 @@ AXF_INLINE void axf_sum_group_lane(const axf_group_sums_job *job, axf_kind kind,
 
 AXF_INLINE void axf_group_sums(const axf_group_sums_job *job, int64_t begin, int64_t end) {
     for (int64_t item = begin; item < end; item++) {
-        axf_sum_group_lane(job, axf_kind_of(false, job->sums.entries.type), item);
+        axf_sum_group_lane(job, axf_any_kind(&job->sums), item);
     }
 }
 

@@ -178,7 +178,7 @@ static axfold_status item_task(void *user, int worker, int64_t task, axfold_erro
 static axfold_status run_items(axf_queue *queue, axf_kernel kernel, const void *job, int64_t items,
                                axfold_error *error) {
 #define BATCH(name, batch) batch,
-    static const int batches[] = {AXF_EACH_KERNEL(BATCH)};
+    static const int batches[] = {AXF_EACH_KERNEL(BATCH) AXF_EACH_CPU_KERNEL(BATCH)};
     item_run run = {queue->simd, kernel, job, items, batches[kernel]};
     return axf_pool_run(queue->pool, queue->threads, axf_pieces(items, run.batch), item_task, &run,
                         error);

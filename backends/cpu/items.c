@@ -1,10 +1,14 @@
 /* The common item kernels, compiled once for each instruction set. */
 #include "backends/common/kernels.h"
+#include "backends/common/transpose.h"
 #include "backends/cpu/vector.h"
 
 /* The kernels with a walk of their own, which returns false for a job that it leaves to the common
  * one. */
-#define OWN_WALKS(X) X(scan_totals) X(scan_prefixes) X(krylov_dots) X(krylov_combine) X(sparse_sum)
+#define OWN_WALKS(X)                                                                               \
+    X(inspect)                                                                                     \
+    X(line_sums) X(group_sums) X(scan_totals) X(scan_prefixes) X(krylov_dots) X(krylov_combine)    \
+        X(sparse_sum)
 
 #define DECLARE_WALK(name)                                                                         \
     bool FOR_PATH(cpu_##name)(const axf_##name##_job *job, int64_t begin, int64_t end);
@@ -18,6 +22,7 @@ OWN_WALKS(DECLARE_WALK)
         axf_##name(&own, begin, end);                                                              \
     }
 AXF_EACH_KERNEL(DEFINE_KERNEL)
+AXF_EACH_CPU_KERNEL(DEFINE_KERNEL)
 
 void FOR_PATH(cpu_items)(axf_kernel kernel, const void *job, int64_t begin, int64_t end) {
 #define TRY_WALK(name)                                                                             \
@@ -31,5 +36,6 @@ void FOR_PATH(cpu_items)(axf_kernel kernel, const void *job, int64_t begin, int6
         run_##name(job, begin, end);                                                               \
         break;
         AXF_EACH_KERNEL(CASE)
+        AXF_EACH_CPU_KERNEL(CASE)
     }
 }

@@ -43,6 +43,8 @@ axfold_status cuda_run(axf_queue *queue, axf_kernel kernel, const void *job, int
                                                              items);                               \
         break;
         AXF_EACH_KERNEL(CASE)
+    default:
+        return AXF_LACKS_KERNEL(error);
     }
     return cuda_finish(queue, error);
 }

@@ -19,13 +19,15 @@ AXF_EACH_KERNEL(DEFINE_REGION)
 
 axfold_status omp_run(axf_queue *queue, axf_kernel kernel, const void *job, int64_t items,
                       axfold_error *error) {
-    (void)error;
+
     switch (kernel) {
 #define CASE(name, batch)                                                                          \
     case AXF_KERNEL_##name:                                                                        \
         run_##name(queue, *(const axf_##name##_job *)job, items);                                  \
         break;
         AXF_EACH_KERNEL(CASE)
+    default:
+        return AXF_LACKS_KERNEL(error);
     }
     return AXFOLD_OK;
 }
