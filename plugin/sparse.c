@@ -35,11 +35,11 @@ static axfold_status take_format(const char *name, axf_sparse *sparse, axfold_er
 }
 
 static axfold_status take_structure(const char *name, axf_sparse *sparse, axfold_error *error) {
-    for (int mirror = AXF_SYMMETRIC; mirror <= AXF_HERMITIAN; mirror++) {
-        for (int triangle = AXF_UPPER; triangle <= AXF_LOWER; triangle++) {
+    for (axf_mirror mirror = AXF_SYMMETRIC; mirror <= AXF_HERMITIAN; mirror++) {
+        for (axf_triangle triangle = AXF_UPPER; triangle <= AXF_LOWER; triangle++) {
             if (strcasecmp(name, axf_structure_name(mirror, triangle)) == 0) {
-                sparse->mirror = (axf_mirror)mirror;
-                sparse->triangle = (axf_triangle)triangle;
+                sparse->mirror = mirror;
+                sparse->triangle = triangle;
                 return AXFOLD_OK;
             }
         }
