@@ -11,6 +11,8 @@
     X(axf_sparse_convert_operation)                                                                \
     X(axf_hermitian_expand_operation)                                                              \
     X(axf_spmv_operation)                                                                          \
+    X(axf_dense_to_sparse_operation)                                                               \
+    X(axf_sparse_to_dense_operation)                                                               \
     X(axf_xxz_hamiltonian_operation)                                                               \
     X(axf_lanczos_operation)
 

@@ -14,6 +14,14 @@
     X(scan_fold, 256)                                                                              \
     X(scan_spread, 256) X(scan_prefixes, 1) X(scan_exact_totals, 4) X(scan_exact, 4)
 
+#define AXF_SIFT_KERNELS(X)                                                                        \
+    X(mark_along, 32)                                                                              \
+    X(fill_along, 64)                                                                              \
+    X(mark_across, 1024)                                                                           \
+    X(fill_across, 512) X(point_lines, 16384) X(tally_piece, 16384) X(place_piece, 8192)
+
+#define AXF_SCATTER_KERNELS(X) X(blank, 1 << 18) X(scatter, 16384)
+
 #define AXF_XXZ_KERNELS(X) X(xxz_width, 4096) X(xxz_rows, 4096) X(xxz_exact, 256)
 
 #define AXF_INSPECT_KERNELS(X)                                                                     \
@@ -44,6 +52,8 @@
     AXF_LANCZOS_KERNELS(X) \
     AXF_SPARSE_SUM_KERNELS(X) \
     AXF_SCAN_KERNELS(X) \
+    AXF_SIFT_KERNELS(X) \
+    AXF_SCATTER_KERNELS(X) \
     AXF_XXZ_KERNELS(X)
 /* clang-format on */
 

@@ -96,6 +96,17 @@
     X(scan_of_every_rank)                                                                          \
     X(scan_of_each_kind_of_shape)                                                                  \
     X(scan_of_long_hard_lines)                                                                     \
+    X(dense_to_sparse_gives_the_reference_values)                                                  \
+    X(dense_to_sparse_compares_exactly)                                                            \
+    X(dense_to_sparse_of_random_layouts)                                                           \
+    X(dense_to_sparse_of_random_files)                                                             \
+    X(dense_to_sparse_of_each_kind_of_shape)                                                       \
+    X(dense_to_sparse_streams_within_the_budget)                                                   \
+    X(dense_to_sparse_refuses_what_has_no_answer)                                                  \
+    X(sparse_to_dense_gives_the_reference_values)                                                  \
+    X(sparse_to_dense_of_random_matrices)                                                          \
+    X(sparse_to_dense_beyond_the_budget)                                                           \
+    X(sparse_to_dense_of_many_entries)                                                             \
     X(xxz_of_random_models)                                                                        \
     X(xxz_of_named_lattices)                                                                       \
     X(xxz_refuses_what_has_no_answer)
