@@ -120,20 +120,23 @@ axfold_status axf_verify_array(const axf_array *array, axfold_error *error) {
 }
 
 axfold_status axf_copy_array(axfold_context *context, const axf_engine *engine,
-                             const axf_array *from, const axf_array *to, axfold_error *error) {
+                             const axf_array *from, const axf_array *to, bool reported,
+                             axfold_error *error) {
     static const bool none[AXFOLD_MAX_RANK];
     axf_tile_request request = {.array = from, .reduced = none, .workers = 1, .staged = true};
     axf_tiles tiles;
     axf_plan_tiles(context, engine, &request, &tiles);
     void *buffer = NULL;
     AXF_TRY(engine->table->staging(engine->queue, (size_t)tiles.tile_bytes, &buffer, error));
-    axf_start_progress(context, (uint64_t)tiles.panels);
+    if (reported) {
+        axf_start_progress(context, (uint64_t)tiles.panels);
+    }
     for (int64_t i = 0; i < tiles.panels; i++) {
         io_box box;
         axf_tile_box(&tiles, i, 0, &box);
         AXF_TRY(axf_read_box(context, from, &box, buffer, error));
         AXF_TRY(axf_write_box(context, to, &box, buffer, error));
-        context->progress.done++;
+        context->progress.done += reported;
         AXF_TRY(axf_poll_host(context, error));
     }
     return axf_verify_array(from, error);

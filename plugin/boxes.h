@@ -18,8 +18,10 @@ axfold_status axf_write_box(axfold_context *context, const axf_array *array, con
 /* Fails if a dataset has changed since it was opened. Call it after the last read. */
 axfold_status axf_verify_array(const axf_array *array, axfold_error *error);
 
-/* Copies between two arrays of one form, through the engine's staging buffer. */
+/* Copies between two arrays of one form, through the engine's staging buffer. Unless `reported`, it
+ * is a part of other work, and leaves the progress alone. */
 axfold_status axf_copy_array(axfold_context *context, const axf_engine *engine,
-                             const axf_array *from, const axf_array *to, axfold_error *error);
+                             const axf_array *from, const axf_array *to, bool reported,
+                             axfold_error *error);
 
 #endif

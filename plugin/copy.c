@@ -37,7 +37,7 @@ static axfold_status copy_elements(copying *c, const axf_array *from, axf_array 
             ? axf_choose_place(c->context, axf_host_memory, (size_t)axf_array_bytes(&to->form))
             : AXF_ON_DEVICE;
     AXF_TRY(axf_create_array(c->context, engine, place, false, &c->values, to, c->error));
-    return axf_copy_array(c->context, engine, from, to, c->error);
+    return axf_copy_array(c->context, engine, from, to, true, c->error);
 }
 
 static axfold_status copy_dense(copying *c, const axfold_value *operand, axfold_value *copy) {

@@ -137,7 +137,7 @@ axfold_status axf_make_resident(axf_step *step, const axf_array *array, axf_arra
         return AXFOLD_OK;
     }
     AXF_TRY(axf_place_temporary(step, resident));
-    return axf_copy_array(step->context, step->engine, array, resident, step->error);
+    return axf_copy_array(step->context, step->engine, array, resident, false, step->error);
 }
 
 /* NaN for an integer that no double equals. */

@@ -240,6 +240,7 @@ static axfold_status take_step(const axfold_operation *operation, axfold_context
                      .planning = planning,
                      .error = error ? error : &unasked};
     axf_adopt(&step.call, sizeof step.call, call);
+    axf_start_progress(context, 0);
     fenv_t saved;
     axf_enter(&saved);
     axfold_status status = perform(&step);

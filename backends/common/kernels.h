@@ -5,7 +5,10 @@
  * them its own way, with the same arithmetic: its items file lists those.
  *
  * A kernel must have no local array that it indexes at run time: gcc's offload code does not give
- * each lane of a warp a sound copy of its own, and the results are silently wrong. */
+ * each lane of a warp a sound copy of its own, and the results are silently wrong.
+ *
+ * Nor should it take both `a && b` and `a || b` of two tests of its job: ptxas 13.0 makes them one
+ * instruction with two results, and can then use the wrong one. */
 #ifndef AXF_COMMON_KERNELS_H
 #define AXF_COMMON_KERNELS_H
 

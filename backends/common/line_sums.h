@@ -45,18 +45,19 @@ typedef struct axf_kind {
     axf_type type;
     int parts;
     int x_parts;
+    int y_parts;
 } axf_kind;
 
 /* X(type, parts) for each simple kind that is worth a walk of its own. */
 #define AXF_EACH_SIMPLE_KIND(X) X(AXF_F64, 1) X(AXF_F32, 1) X(AXF_F64, 2)
 
 AXF_INLINE axf_kind axf_simple_kind(axf_type type, int parts) {
-    axf_kind kind = {true, type, parts, parts};
+    axf_kind kind = {true, type, parts, parts, parts};
     return kind;
 }
 
 AXF_INLINE axf_kind axf_any_kind(const axf_line_sums_job *job) {
-    axf_kind kind = {false, job->entries.type, job->entries.parts, job->x.parts};
+    axf_kind kind = {false, job->entries.type, job->entries.parts, job->x.parts, job->y.parts};
     return kind;
 }
 
@@ -74,7 +75,7 @@ AXF_INLINE int64_t axf_width_of(const axf_line_sums_job *job, axf_kind kind) {
 
 /* A complex entry times a complex number gives two products to each part. */
 AXF_INLINE int axf_products_per_entry(axf_kind kind) {
-    return kind.parts == 2 && kind.x_parts == 2 ? 2 : 1;
+    return 1 + (kind.parts & kind.x_parts) / 2;
 }
 
 typedef struct axf_term {
@@ -86,7 +87,7 @@ typedef struct axf_term {
 AXF_INLINE axf_term axf_term_of(const axf_line_sums_job *job, axf_kind kind, int64_t entry,
                                 int64_t output, int product) {
     const axf_entries *entries = &job->entries;
-    int is_complex = kind.parts == 2 || kind.x_parts == 2;
+    int is_complex = kind.y_parts - 1;
     int part = (int)output & is_complex;
     int a_part = kind.parts == 1 ? 0 : kind.x_parts == 2 ? product : part;
     int x_part = kind.x_parts == 2 ? part ^ product : 0;

@@ -81,7 +81,7 @@ static axfold_status multiply(axf_step *step, const axf_sparse *sparse, const ax
     AXF_TRY(axf_multiply(step, &matrix, &from, &to));
     axf_put(&step->values, &step->meta, "recomputed", axfold_integer(step->recomputed));
     return direct ? AXFOLD_OK
-                  : axf_copy_array(step->context, step->engine, &products, y, step->error);
+                  : axf_copy_array(step->context, step->engine, &products, y, false, step->error);
 }
 
 static axfold_status with_both(axf_step *step, const axf_sparse *matrix, const axf_array *x) {
