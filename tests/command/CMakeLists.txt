@@ -12,6 +12,7 @@ target_compile_definitions(command_support PUBLIC
   GUEST_PLUGIN="$<TARGET_FILE:guest_plugin>" SANITIZED=$<BOOL:${AXFOLD_SANITIZE}>)
 add_dependencies(command_support axfold axfold_plugin guest_plugin minimal_host make_particles)
 
-foreach(name sums errors numbers syntax runs plugins terminal information examples sparse)
+foreach(name sums errors numbers syntax runs plugins terminal information examples sparse
+             matrices)
   axfold_test(command_${name} SOURCES test_${name}.c LIBRARIES command_support PkgConfig::MPFR)
 endforeach()
