@@ -150,6 +150,7 @@ static axfold_value member_value(sparse_member *member) {
 /* Where each line starts, and where the last one ends. */
 static int64_t *line_starts(const triplets *list, bool by_columns) {
     int64_t lines = list->shape[by_columns];
+    require(lines >= 0);
     int64_t *starts = calloc((size_t)lines + 1, sizeof *starts);
     require(starts);
     for (int64_t i = 0; i < list->count; i++) {
