@@ -55,8 +55,10 @@ void axf_plan_scan(const axf_step *step, const axf_scan *what, axf_tiles *tiles)
     int64_t exact_words = types.method == AXF_WRAPPING ? 0 : axf_words(types.terms);
     axf_tile_request request = {.array = &terms, .reduced = along, .staged = reads || writes};
     request.element_bytes = writes ? axf_item_size(output->form.dtype) : 0;
-    /* A line has a leading zero, and a flag for its doubts. */
-    request.output_bytes = request.element_bytes + parts_of(what);
+    /* A line has a leading zero, and a flag for its doubts. The flags count only where nothing else
+     * bounds a tile. */
+    bool bounded = request.staged || step->engine->info.call_bytes;
+    request.output_bytes = request.element_bytes + (bounded ? 0 : parts_of(what));
     request.carry_bytes = exact_words * 8 * parts_of(what);
     /* Only the calling thread may move boxes on a device. */
     bool threaded = request.staged && (!reads || axf_on_host(terms.device)) &&
@@ -249,7 +251,8 @@ axfold_status axf_run_scan(axf_step *step, const axf_scan *what, const axf_tiles
         return AXFOLD_OK;
     }
     axfold_context *context = step->context;
-    scanning s = {step, what, tiles, axf_max(tiles->steps, 1), .scanner = {step, *outcome}};
+    scanning s = {step, what, tiles, axf_max(tiles->steps, 1),
+                  .scanner = {.step = step, .outcome = *outcome}};
     axf_warn_of_large_tiles(context, step->engine, what->input, tiles);
     AXF_TRY(equip_slots(&s));
     axf_pool *pool = tiles->workers > 1 ? context->pool : NULL;

@@ -142,7 +142,9 @@ void axf_plan_tiles(const axfold_context *context, const axf_engine *engine,
         if (!sequential) {
             int64_t deep_bytes = DEEP_GROWTH * axf_max(usual, tiles->tile_bytes);
             /* Leave room under the limit for the depth, and for an enclosure an element. */
-            int64_t room = (plan.limit - plan.overhead) / (2 * (int64_t)DEEP);
+            int64_t extra = (request->carry_bytes + DEEP * request->element_bytes) /
+                            axf_item_size(array->form.dtype);
+            int64_t room = (plan.limit - plan.overhead) / (2 * (int64_t)DEEP + extra);
             grow_to(&plan, axf_min(axf_min(LONG_RUN, usual), room));
             deepen(&plan, deep_bytes);
         }

@@ -109,12 +109,9 @@ AXF_INLINE void move_block(int size, bool into_block, char *array, const int64_t
     }
     for (int64_t i = turned_width == width ? turned_depth : 0; i < depth; i++) {
         for (int lane = i < turned_depth ? turned_width : 0; lane < width; lane++) {
-            int64_t at = offsets[lane] + i * step;
-            if (into_block) {
-                axf_store_word(size, block, i * width + lane, axf_load_word(size, array, at));
-            } else {
-                axf_store_word(size, array, at, axf_load_word(size, block, i * width + lane));
-            }
+            char *element = array + (offsets[lane] + i * step) * size;
+            char *place = block + (i * width + lane) * size;
+            memcpy(into_block ? place : element, into_block ? element : place, (size_t)size);
         }
     }
 }
@@ -277,7 +274,7 @@ AXF_INLINE bool walk(axf_scan_types types, bool store, const axf_scan_job *share
         axf_piece first = axf_find_piece(job, number);
         if (types.method == AXF_WRAPPING && !in_place) {
             number += run_one_by_one(types, store, job, first, stop - number);
-        } else if (!store && job->from.step == 1 && first.count >= NARROW * NARROW) {
+        } else if (!store && job->from.step == 1 && first.count >= WIDEST) {
             total_in_rows(types, job, first, s);
             number++;
         } else {
