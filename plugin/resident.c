@@ -107,14 +107,7 @@ axfold_status axf_kernel_integers(axf_step *step, int64_t count, int64_t **table
 }
 
 void axf_free_table(axf_step *step, const void *table) {
-    for (axf_storage **link = &step->temporaries.storage; *link; link = &(*link)->next) {
-        axf_storage *storage = *link;
-        if (storage->data == table) {
-            *link = storage->next;
-            axf_free_storage(storage);
-            return;
-        }
-    }
+    axf_free_owned(&step->temporaries, table);
 }
 
 double axf_copy_bytes(const axf_step *step, const axf_array *array) {

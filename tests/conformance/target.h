@@ -101,15 +101,11 @@
     X(dense_to_sparse_of_random_layouts)                                                           \
     X(dense_to_sparse_of_random_files)                                                             \
     X(dense_to_sparse_of_each_kind_of_shape)                                                       \
-    X(dense_to_sparse_streams_within_the_budget)                                                   \
-    X(dense_to_sparse_refuses_what_has_no_answer)                                                  \
-    X(sparse_to_dense_gives_the_reference_values)                                                  \
-    X(sparse_to_dense_of_random_matrices)                                                          \
-    X(sparse_to_dense_beyond_the_budget)                                                           \
-    X(sparse_to_dense_of_many_entries)                                                             \
-    X(xxz_of_random_models)                                                                        \
-    X(xxz_of_named_lattices)                                                                       \
-    X(xxz_refuses_what_has_no_answer)
+    X(dense_to_sparse_of_unbroken_matrices)                                                        \
+    X(dense_to_sparse_streams_within_the_budget) X(dense_to_sparse_refuses_what_has_no_answer)     \
+        X(sparse_to_dense_gives_the_reference_values) X(sparse_to_dense_of_random_matrices)        \
+            X(sparse_to_dense_beyond_the_budget) X(sparse_to_dense_of_many_entries)                \
+                X(xxz_of_random_models) X(xxz_of_named_lattices) X(xxz_refuses_what_has_no_answer)
 
 #define DECLARE_CASE(name) void name(void **state);
 CASES(DECLARE_CASE)
