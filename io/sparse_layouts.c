@@ -203,7 +203,7 @@ static axfold_status read_format(hid_t group, io_layout *layout, axfold_error *e
     }
     if (!*format && !has_member(group, "indptr")) {
         *format = "coo";
-    } else if (!*format && has_member(group, "shape")) {
+    } else if (!*format && has_member(group, "shape") && has_member(group, "barcodes")) {
         *format = "csc";
         layout->producer = "10x Genomics";
     }

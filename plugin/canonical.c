@@ -6,12 +6,16 @@
 
 #include <inttypes.h>
 
+enum { SMALL_TABLES = 128 << 10 };
+
 /* A sorted matrix that is still to be written. */
 typedef struct draft {
     axf_listing listing;
     axf_order first;
     axf_order second; /* with a mirror */
     bool merging;     /* the first's tickets then start runs of entries, which are to be added up */
+    bool mirrored;    /* the input was one triangle */
+    bool upper;
 } draft;
 
 static axfold_status place_members(axf_step *step, axf_values *owner, axf_sparse *result) {
@@ -21,6 +25,16 @@ static axfold_status place_members(axf_step *step, axf_values *owner, axf_sparse
                                  &result->members[i], step->error));
     }
     return AXFOLD_OK;
+}
+
+double axf_most_rewrite_bytes(const int64_t *shape, axf_format format, axfold_dtype dtype,
+                              int64_t entries, bool both) {
+    /* With duplicates and zeros, two copies as COO exist at once, and marks and tickets for them.
+     * Sorting takes less. Pointers exist for both orders, and for the result. */
+    double index = axf_max(shape[0], shape[1]) <= INT32_MAX ? 4.0 : 8.0;
+    double entry = 2.0 * (2.0 * index + (double)axf_item_size(dtype)) + 24.0;
+    double lines = both || format != AXF_COO ? (double)shape[format == AXF_CSC] + 1.0 : 0.0;
+    return (double)entries * (both ? 2.0 : 1.0) * entry + 32.0 * lines + SMALL_TABLES;
 }
 
 axfold_status axf_check_rewrite(axf_step *step, const axf_rewrite *rewrite, axfold_dtype dtype,
@@ -48,7 +62,9 @@ axfold_status axf_describe_rewrite(axf_step *step, const axf_rewrite *rewrite, a
 static axfold_status draft_listing(axf_step *step, const axf_listing *listing, int axis,
                                    bool pointers, draft *d) {
     bool by_minor = axis != listing->major_axis;
-    *d = (draft){.listing = *listing};
+    *d = (draft){.listing = *listing,
+                 .mirrored = listing->mirror != AXF_NO_MIRROR,
+                 .upper = listing->past_diagonal == (listing->major_axis == 0)};
     if (listing->mirror == AXF_NO_MIRROR) {
         return axf_order_entries(step, listing, (axf_order_request){by_minor, false, pointers},
                                  &d->first);
@@ -81,25 +97,18 @@ static axfold_status report_repeat(axf_step *step, const axf_listing *listing, i
 
 static axfold_status report_overflow(axf_step *step, const draft *d, int64_t run) {
     const axf_listing *listing = &d->listing;
-    const axf_indexes *indexes[] = {&listing->entries.major, &listing->entries.minor};
     int64_t entry = 0;
-    int64_t place[2];
+    int64_t place[2] = {0, 0};
     AXF_TRY(axf_fetch(step, &entry, (const int64_t *)d->first.tickets + run, sizeof entry));
-    for (int i = 0; i < 2; i++) {
-        axf_type type = indexes[i]->type;
-        union {
-            int32_t narrow;
-            int64_t wide;
-        } word = {0};
-        AXF_TRY(axf_fetch(step, &word, axf_element(type, indexes[i]->data, entry),
-                          (size_t)axf_size(type)));
-        place[i != listing->major_axis] =
-            (type == AXF_I32 ? word.narrow : word.wide) + listing->base;
-    }
+    AXF_TRY(axf_fetch_index(step, &listing->entries.major, entry, &place[listing->major_axis]));
+    AXF_TRY(axf_fetch_index(step, &listing->entries.minor, entry, &place[!listing->major_axis]));
+    /* Name the place where they are stored, and not its mirror image. */
+    int row = d->mirrored && (place[0] < place[1]) != d->upper;
     return AXFOLD_FAIL(step->error, AXFOLD_BAD_INPUT, listing->argument,
                        "%s: the sum of the duplicates at row %" PRId64 " and column %" PRId64
                        " does not fit %s",
-                       listing->label, place[0], place[1], axfold_dtype_name(listing->dtype));
+                       listing->label, place[row] + listing->base, place[!row] + listing->base,
+                       axfold_dtype_name(listing->dtype));
 }
 
 /* A lone entry has been copied, so it keeps its bits. */
@@ -201,6 +210,11 @@ static axfold_status thin_out(axf_step *step, const axf_sparse *result, bool non
 
 axfold_status axf_write_canonical(axf_step *step, const axf_listing *listing,
                                   const axf_rewrite *rewrite, axf_sparse *result) {
+    const axf_entries *entries = &listing->entries;
+    int64_t images = listing->mirror != AXF_NO_MIRROR && listing->distinct
+                         ? axf_max(entries->count - entries->majors, 0)
+                         : 0;
+    AXF_TRY(axf_check_rewrite(step, rewrite, listing->dtype, entries->count + images, 0.0, result));
     if (axf_transposing_pays(step, listing, rewrite, result)) {
         return axf_write_transposed(step, listing, rewrite, result);
     }
@@ -225,12 +239,19 @@ axfold_status axf_rewrite_sparse(axf_step *step, const axf_sparse *input, bool t
     axfold_dtype dtype = input->members[AXF_DATA].form.dtype;
     bool both = triangle || input->mirror != AXF_NO_MIRROR;
     memcpy(result->shape, input->shape, sizeof result->shape);
+    double most = axf_listing_bytes(step, input) +
+                  axf_most_rewrite_bytes(input->shape, result->format, dtype, input->entries, both);
+    axf_note_enough(step, most);
     AXF_TRY(axf_check_rewrite(step, rewrite, dtype, input->bounded ? 0 : input->entries,
                               input->bounded ? 0.0 : axf_listing_bytes(step, input), result));
     if (step->planning) {
-        return axf_describe_rewrite(step, rewrite, dtype, input->entries * (both ? 2 : 1), result);
+        AXF_TRY(
+            axf_describe_rewrite(step, rewrite, dtype, input->entries * (both ? 2 : 1), result));
+    } else {
+        axf_listing listing;
+        AXF_TRY(axf_list_sparse(step, input, triangle, &listing));
+        AXF_TRY(axf_write_canonical(step, &listing, rewrite, result));
     }
-    axf_listing listing;
-    AXF_TRY(axf_list_sparse(step, input, triangle, &listing));
-    return axf_write_canonical(step, &listing, rewrite, result);
+    axf_return_sparse(step, result, (int64_t)(most - axf_sparse_bytes(result)));
+    return AXFOLD_OK;
 }

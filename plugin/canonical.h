@@ -18,6 +18,9 @@ typedef struct axf_rewrite {
 axfold_status axf_write_canonical(axf_step *step, const axf_listing *listing,
                                   const axf_rewrite *rewrite, axf_sparse *result);
 
+/* The most that it can take, the result included, for this many stored entries. */
+double axf_most_rewrite_bytes(const int64_t *shape, axf_format format, axfold_dtype dtype,
+                              int64_t entries, bool both);
 /* Before any of that work, and in a plan: refuses a result that could not fit beside `input_bytes`,
  * where it has at least this many entries on the way. */
 axfold_status axf_check_rewrite(axf_step *step, const axf_rewrite *rewrite, axfold_dtype dtype,
@@ -29,7 +32,8 @@ axfold_status axf_place_rewrite(axf_step *step, const axf_rewrite *rewrite, axfo
 axfold_status axf_describe_rewrite(axf_step *step, const axf_rewrite *rewrite, axfold_dtype dtype,
                                    int64_t entries, axf_sparse *result);
 
-/* All three for a sparse input, which with `triangle` is as axf_list_sparse takes it. */
+/* Plans or writes a sparse input, and makes that the step's result. `triangle` is as
+ * axf_list_sparse takes it. */
 axfold_status axf_rewrite_sparse(axf_step *step, const axf_sparse *input, bool triangle,
                                  const axf_rewrite *rewrite, axf_sparse *result);
 

@@ -5,6 +5,7 @@
 #include "plugin/resident.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 enum { NUMBER = 32 };
 
@@ -35,6 +36,16 @@ static axfold_status peek(axf_step *step, const axf_sparse *sparse, int member, 
     return axf_peek_index(step, &sparse->members[member], &at, sparse->base, index, text, NUMBER);
 }
 
+/* For the text of axf_peek_index. */
+static bool is_whole(const char *text) {
+    double x = strtod(text, NULL);
+    return axf_finite(x) && x == floor(x);
+}
+
+const char *axf_index_fault(const char *text) {
+    return is_whole(text) ? "out of range" : "not a whole number";
+}
+
 axfold_status axf_report_pointer(axf_step *step, const axf_sparse *sparse, int64_t index) {
     const axf_array *pointers = &sparse->members[AXF_MAJOR];
     int64_t pointer = 0;
@@ -46,7 +57,9 @@ axfold_status axf_report_pointer(axf_step *step, const axf_sparse *sparse, int64
 
     char why[256];
     axf_type type = axf_kernel_type(pointers->form.dtype);
-    if (index == 0 && pointer != 0) {
+    if (!is_whole(text)) {
+        snprintf(why, sizeof why, "pointers are whole numbers");
+    } else if (index == 0 && pointer != 0) {
         snprintf(why, sizeof why, "pointers must start at %d%s", sparse->base,
                  pointer == 1 && !sparse->base ? ", or at 1 with the option base=1" : "");
     } else if (pointer < before && !axf_is_float(type) &&
@@ -55,9 +68,9 @@ axfold_status axf_report_pointer(axf_step *step, const axf_sparse *sparse, int64
                  "it falls from %s: the pointers have wrapped, as %s cannot count %" PRId64
                  " entries",
                  text_before, axfold_dtype_name(pointers->form.dtype), sparse->entries);
-    } else if (pointer < before) {
+    } else if (pointer < before && strtod(text, NULL) < 0x1p62) {
         snprintf(why, sizeof why,
-                 "the one before is %s, and pointers are whole numbers that never fall; they may "
+                 "the one before is %s, and pointers never fall; they may "
                  "have wrapped",
                  text_before);
     } else {
@@ -79,10 +92,10 @@ axfold_status axf_report_entry(axf_step *step, const axf_sparse *sparse, int64_t
         AXF_TRY(peek(step, sparse, member, entry, &place[axis], text));
         if (!axf_is_below(place[axis], sparse->shape[axis])) {
             return AXFOLD_FAIL(step->error, AXFOLD_BAD_INPUT, sparse->argument,
-                               "%s[%" PRId64 "] is %s, which is out of range: the matrix has "
+                               "%s[%" PRId64 "] is %s, which is %s: the matrix has "
                                "%" PRId64 " %s, numbered from %d",
-                               sparse->labels[member], entry, text, sparse->shape[axis],
-                               axis ? "columns" : "rows", sparse->base);
+                               sparse->labels[member], entry, text, axf_index_fault(text),
+                               sparse->shape[axis], axis ? "columns" : "rows", sparse->base);
         }
     }
     bool diagonal = place[0] == place[1];

@@ -19,5 +19,7 @@ axfold_status axf_report_entry(axf_step *step, const axf_sparse *sparse, int64_t
  * gives it. place has the array's rank. */
 axfold_status axf_peek_index(axf_step *step, const axf_array *array, const int64_t *place, int base,
                              int64_t *index, char *text, size_t size);
+/* What is wrong with an index of that text that is none of the matrix's. */
+const char *axf_index_fault(const char *text);
 
 #endif

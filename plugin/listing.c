@@ -29,6 +29,17 @@ axfold_status axf_guide_lines(axf_step *step, axf_lines *lines, int64_t entries)
     return axf_run_kernel(step, AXF_KERNEL_make_guide, &job, length);
 }
 
+axfold_status axf_fetch_index(axf_step *step, const axf_indexes *indexes, int64_t at,
+                              int64_t *index) {
+    int32_t narrow = 0;
+    bool wide = indexes->type != AXF_I32;
+    AXF_TRY(axf_fetch(step, wide ? (void *)index : &narrow,
+                      axf_element(indexes->type, indexes->data, at),
+                      (size_t)axf_size(indexes->type)));
+    *index = wide ? *index : narrow;
+    return AXFOLD_OK;
+}
+
 axfold_status axf_find_line(axf_step *step, const axf_lines *lines, int64_t entry, int64_t *line) {
     *line = 0;
     for (int64_t high = lines->pointers ? lines->count - 1 : 0; *line < high;) {

@@ -50,7 +50,9 @@ axfold_status axf_guide_lines(axf_step *step, axf_lines *lines, int64_t entries)
  * `either_side`, past_diagonal says which triangle a mirrored listing must be. */
 axfold_status axf_inspect_listing(axf_step *step, axf_listing *listing, bool either_side,
                                   int64_t *bad);
-/* The line of an entry, for the host. */
+/* For the host: one of some plain int32 or int64 indices, and the line of an entry. */
+axfold_status axf_fetch_index(axf_step *step, const axf_indexes *indexes, int64_t at,
+                              int64_t *index);
 axfold_status axf_find_line(axf_step *step, const axf_lines *lines, int64_t entry, int64_t *line);
 
 #endif

@@ -26,8 +26,19 @@ axfold_status axf_load_matrix(axf_step *step, const axf_sparse *sparse, axf_form
     return AXFOLD_OK;
 }
 
+double axf_most_loading_bytes(const axf_step *step, const axf_sparse *sparse) {
+    axf_format longer = sparse->shape[0] < sparse->shape[1] ? AXF_CSC : AXF_CSR;
+    return axf_listing_bytes(step, sparse) +
+           axf_most_rewrite_bytes(sparse->shape, longer, sparse->members[AXF_DATA].form.dtype,
+                                  sparse->entries, sparse->mirror != AXF_NO_MIRROR);
+}
+
+bool axf_is_ready_for_products(const axf_sparse *sparse) {
+    return sparse->format == AXF_CSR && sparse->mirror == AXF_NO_MIRROR;
+}
+
 axfold_status axf_load_for_products(axf_step *step, const axf_sparse *sparse, axf_matrix *matrix) {
-    if (sparse->format != AXF_CSR || sparse->mirror != AXF_NO_MIRROR) {
+    if (!axf_is_ready_for_products(sparse)) {
         return axf_load_matrix(step, sparse, AXF_CSR, AXF_KEEP_APART, matrix);
     }
     axf_listing listing;

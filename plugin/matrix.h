@@ -16,7 +16,10 @@ typedef struct axf_matrix {
  * guide. Everything is checked, and each line is sorted. Copies only what it must. */
 axfold_status axf_load_matrix(axf_step *step, const axf_sparse *sparse, axf_format format,
                               axf_duplicates duplicates, axf_matrix *matrix);
+/* The most that loading can take. */
+double axf_most_loading_bytes(const axf_step *step, const axf_sparse *sparse);
 /* For axf_multiply alone, which takes CSR as it is stored and checks the indices itself. */
+bool axf_is_ready_for_products(const axf_sparse *sparse);
 axfold_status axf_load_for_products(axf_step *step, const axf_sparse *sparse, axf_matrix *matrix);
 
 #endif

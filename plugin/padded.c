@@ -21,6 +21,8 @@ axfold_status axf_open_padded(axf_step *step, axf_padded *padded) {
                      sizeof padded->cols_label));
     AXF_TRY(
         open_one(step, "vals", 0, &padded->vals, padded->vals_label, sizeof padded->vals_label));
+    const axfold_value *described = axfold_member(step->call.arguments, "cols")->meta;
+    padded->bounded = axfold_member(described, "bounded_axes") != NULL;
     const io_array *cols = &padded->cols.form;
     const io_array *vals = &padded->vals.form;
     char cols_text[256];
@@ -106,10 +108,10 @@ static axfold_status report_slot(axf_step *step, const axf_padded *padded, int64
                            found.name, found.text, form->shape[1] - 1);
     }
     if (!axf_is_below(found.index, form->shape[0])) {
-        return AXFOLD_FAIL(step->error, AXFOLD_BAD_INPUT, "cols",
-                           "%s is %s, which is out of range: the matrix has %" PRId64
-                           " columns, numbered from %d",
-                           found.name, found.text, form->shape[0], base);
+        return AXFOLD_FAIL(
+            step->error, AXFOLD_BAD_INPUT, "cols",
+            "%s is %s, which is %s: the matrix has %" PRId64 " columns, numbered from %d",
+            found.name, found.text, axf_index_fault(found.text), form->shape[0], base);
     }
     if (found.index < row) {
         return AXFOLD_FAIL(step->error, AXFOLD_BAD_INPUT, "cols",

@@ -7,6 +7,7 @@
 typedef struct axf_padded {
     axf_array cols; /* [n, 1+W], or [n, 1+W, 2] pairs of a row and a column */
     axf_array vals;
+    bool bounded; /* a description, whose width is only an upper bound */
     char cols_label[512];
     char vals_label[512];
 } axf_padded;

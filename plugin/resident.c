@@ -46,6 +46,10 @@ double axf_room_left(const axf_step *step) {
     return fmin((double)whole_room(step) - (double)room_in_use(step), 0x1p52);
 }
 
+void axf_note_enough(axf_step *step, double bytes) {
+    step->enough = (double)room_in_use(step) + bytes;
+}
+
 axfold_status axf_check_room(axf_step *step, double bytes) {
     if (bytes <= axf_room_left(step)) {
         return AXFOLD_OK;
@@ -54,13 +58,17 @@ axfold_status axf_check_room(axf_step *step, double bytes) {
     if (room_in_use(step) > 0) {
         snprintf(beside, sizeof beside, " beside the %" PRIu64 " in use", room_in_use(step));
     }
+    char enough[64] = "";
+    if (step->enough >= (double)room_in_use(step) + bytes) {
+        snprintf(enough, sizeof enough, "; %.0f would do for every stage", ceil(step->enough));
+    }
     step->lacks_room = true;
     return AXFOLD_FAIL(step->error, AXFOLD_BAD_INPUT, NULL,
-                       "the result of %s needs at least %.0f bytes (%.3g GiB) of %s memory%s, and "
-                       "the budget or the hardware allows %" PRIu64,
+                       "%s needs at least %.0f bytes (%.3g GiB) of %s memory%s, and "
+                       "the budget or the hardware allows %" PRIu64 "%s",
                        step->operation->name, bytes, bytes * 0x1p-30,
                        axf_on_host(step->engine->info.device) ? "host" : "device", beside,
-                       whole_room(step));
+                       whole_room(step), enough);
 }
 
 static axf_place engines_place(const axf_step *step) {

@@ -18,6 +18,8 @@ static inline bool axf_has_long_ranges(const axf_step *step) {
 double axf_room_left(const axf_step *step);
 /* Refuses work that needs more than that, and says what it needs. */
 axfold_status axf_check_room(axf_step *step, double bytes);
+/* Lets such a refusal also name a budget that is sure to do: this much more than is in use now. */
+void axf_note_enough(axf_step *step, double bytes);
 /* Gives a result, whose form is set, memory there; in a plan, only its place. */
 axfold_status axf_place_resident(axf_step *step, axf_array *result);
 /* Tables that last until the step ends: room on the host, room for the kernels, and a copy

@@ -263,6 +263,12 @@ static axfold_status run(summing *s) {
     int64_t panels = axf_max(axf_pieces(outputs, s->panel_outputs), 1);
     axf_start_progress(step->context,
                        (uint64_t)s->sparse->entries * (uint64_t)(s->by_lines ? 1 : panels));
+    if (!s->by_lines && panels > 1) {
+        axf_log(step->context, AXFOLD_LOG_WARNING,
+                "the memory budget holds %" PRId64 " of the %" PRId64
+                " sums at a time, so %s is read %" PRId64 " times",
+                s->panel_outputs, outputs, s->sparse->label, panels);
+    }
     AXF_TRY(s->with_lines ? AXFOLD_OK : axf_visit_pointers(&s->tiles));
     for (int64_t panel = 0; panel < panels; panel++) {
         int64_t first = panel * s->panel_outputs;

@@ -164,12 +164,16 @@ void axf_return_array(axf_step *step, const axf_array *result, int64_t working_b
     step->result = axf_array_value(&step->values, result, step->meta);
 }
 
-void axf_return_arrays(axf_step *step, const axf_array *results, const int *bounded_axis) {
+void axf_return_arrays(axf_step *step, const axf_array *results, const int *bounded_axis,
+                       int64_t working_bytes) {
     axf_values *values = &step->values;
     const axfold_port *const *ports = step->operation->results;
     int64_t bytes = 0;
     step->result = axfold_value_of_kind(AXFOLD_RECORD);
     for (int i = 0; ports[i]; i++) {
+        if (results[i].form.dtype.bits == 0) {
+            continue;
+        }
         axfold_value meta = axfold_value_of_kind(AXFOLD_RECORD);
         axf_put(values, &meta, "backend", axfold_text(step->engine->name));
         if (step->planning && bounded_axis[i] >= 0) {
@@ -179,7 +183,7 @@ void axf_return_arrays(axf_step *step, const axf_array *results, const int *boun
         axf_put(values, &step->result, ports[i]->name, axf_array_value(values, &results[i], meta));
         bytes += axf_array_bytes(&results[i].form);
     }
-    describe_step(step, 0, bytes, results[0].device);
+    describe_step(step, working_bytes, bytes, results[0].device);
     step->result.meta = axf_keep(values, &step->meta, sizeof step->meta);
 }
 

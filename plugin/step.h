@@ -18,6 +18,7 @@ typedef struct axf_step {
     const char *reason;
     bool lacks_room; /* on that engine, which for `auto` is no reason to give up */
 
+    double enough;      /* the budget that is sure to do, where a refusal for room cannot tell it */
     int64_t recomputed; /* products that took the exact fallback */
 
     axf_values temporaries; /* freed when the step ends */
@@ -59,9 +60,11 @@ axfold_status axf_run_where_data_is(axf_step *step, const axf_array *input);
 axfold_status axf_place_result(axf_step *step, axf_array *result);
 /* Makes it the step's result. working_bytes is what its tiles take. */
 void axf_return_array(axf_step *step, const axf_array *result, int64_t working_bytes);
-/* The same for an operation with several results, in the order of its ports. bounded_axis names for
- * each the axis whose extent a plan only bounds, or is negative. */
-void axf_return_arrays(axf_step *step, const axf_array *results, const int *bounded_axis);
+/* The same for an operation with several results, in the order of its ports; one without a type is
+ * left out. bounded_axis names for each the axis whose extent a plan only bounds, or is negative.
+ */
+void axf_return_arrays(axf_step *step, const axf_array *results, const int *bounded_axis,
+                       int64_t working_bytes);
 /* The same for a sparse result. */
 void axf_return_sparse(axf_step *step, const axf_sparse *result, int64_t working_bytes);
 

@@ -40,9 +40,7 @@ static axfold_status expand_sparse(axf_step *step, const axf_sparse *input) {
             input->label);
     }
     AXF_TRY(axf_run_where_data_is(step, &input->members[AXF_DATA]));
-    AXF_TRY(axf_rewrite_sparse(step, input, true, &rewrite, &result));
-    axf_return_sparse(step, &result, (int64_t)axf_listing_bytes(step, input));
-    return AXFOLD_OK;
+    return axf_rewrite_sparse(step, input, true, &rewrite, &result);
 }
 
 static axfold_status expand_rows(axf_step *step, const axf_padded *padded) {
@@ -54,18 +52,19 @@ static axfold_status expand_rows(axf_step *step, const axf_padded *padded) {
     result.shape[0] = result.shape[1] = rows;
     AXF_TRY(axf_run_where_data_is(step, &padded->vals));
     double copies = axf_copy_bytes(step, &padded->cols) + axf_copy_bytes(step, &padded->vals);
-    /* In a plan the width may be a bound. */
+    int64_t slots = rows * (form->shape[1] - 1);
+    double most = copies + axf_most_rewrite_bytes(result.shape, AXF_CSR, form->dtype, slots, true);
+    axf_note_enough(step, most);
     AXF_TRY(
-        axf_check_rewrite(step, &rewrite, form->dtype, 0, step->planning ? 0.0 : copies, &result));
+        axf_check_rewrite(step, &rewrite, form->dtype, 0, padded->bounded ? 0.0 : copies, &result));
     if (step->planning) {
-        AXF_TRY(axf_describe_rewrite(step, &rewrite, form->dtype, 2 * rows * (form->shape[1] - 1),
-                                     &result));
+        AXF_TRY(axf_describe_rewrite(step, &rewrite, form->dtype, 2 * slots, &result));
     } else {
         axf_listing listing;
         AXF_TRY(axf_list_padded(step, padded, &listing));
         AXF_TRY(axf_write_canonical(step, &listing, &rewrite, &result));
     }
-    axf_return_sparse(step, &result, (int64_t)copies);
+    axf_return_sparse(step, &result, (int64_t)(most - axf_sparse_bytes(&result)));
     return AXFOLD_OK;
 }
 

@@ -11,13 +11,14 @@ static const axfold_port matrix_port = {
     .help = "A sparse matrix [n, n] of any type, finite and exactly Hermitian."};
 static const axfold_port start_port = {
     AXF_INPUT_OF("start"),
-    .help = "A guess [n] at the lowest level's vector. A sixteenth of a random vector is added to "
-            "it, so that no symmetry can hide a level. Default: a random vector."};
+    .help =
+        "A guess [n] at the lowest level's vector. It chooses within a multiple level. A random "
+        "part is added, so that its symmetry does not hide a lower one. Default: a random vector."};
 static const axfold_port count_port = {AXF_PORT_OF("k", AXFOLD_PORT_INTEGER), .default_text = "1",
                                        .help = "The number of levels, from 1 to n."};
 static const axfold_port tolerance_port = {
     AXF_PORT_OF("tol", AXFOLD_PORT_REAL), .default_text = "1e-10",
-    .help = "Each residual is at most tol times the larger of 1 and the matrix's norm. Rounding "
+    .help = "The residual to reach, over the matrix's norm. Rounding "
             "sets a limit between 1e-15 and 1e-14."};
 static const axfold_port limit_port = {
     AXF_PORT_OF("max_iter", AXFOLD_PORT_INTEGER),
@@ -130,20 +131,10 @@ static double search_bytes(const problem *p) {
 static axfold_status report_entry(axf_step *step, const problem *p, int64_t entry, bool finite) {
     const axf_entries *entries = &p->matrix.entries;
     int64_t row = 0;
-    for (int64_t last = entries->lines.count - 1; row < last;) {
-        int64_t middle = last - (last - row) / 2;
-        int64_t pointer = 0;
-        AXF_TRY(axf_fetch(step, &pointer, entries->lines.pointers + middle, sizeof pointer));
-        *(pointer <= entry ? &row : &last) = pointer <= entry ? middle : middle - 1;
-    }
-    union {
-        int32_t narrow;
-        int64_t wide;
-    } index = {0};
-    axf_type type = entries->minor.type;
-    AXF_TRY(axf_fetch(step, &index, axf_element(type, entries->minor.data, entry),
-                      (size_t)axf_size(type)));
-    int64_t column = (type == AXF_I32 ? index.narrow : index.wide) + p->sparse->base;
+    int64_t column = 0;
+    AXF_TRY(axf_find_line(step, &entries->lines, entry, &row));
+    AXF_TRY(axf_fetch_index(step, &entries->minor, entry, &column));
+    column += p->sparse->base;
     row += p->sparse->base;
 
     char why[128] = "is not finite";
@@ -279,28 +270,13 @@ static axfold_status solve(axf_step *step, problem *p) {
     return AXFOLD_OK;
 }
 
-/* As axf_return_arrays, but one result may be absent, and a plan counts the work vectors. */
-static void return_results(axf_step *step, const problem *p) {
-    axf_values *values = &step->values;
-    axfold_value backend = axfold_text(step->engine->name);
-    step->result = axfold_value_of_kind(AXFOLD_RECORD);
-    for (int i = 0; i < RESULTS; i++) {
-        if (i != VECTORS || p->with_vectors) {
-            axfold_value meta = axfold_value_of_kind(AXFOLD_RECORD);
-            axf_put(values, &meta, "backend", backend);
-            axf_put(values, &step->result, step->operation->results[i]->name,
-                    axf_array_value(values, &p->results[i], meta));
-        }
+static void return_results(axf_step *step, problem *p) {
+    static const int unbounded[RESULTS] = {-1, -1, -1, -1};
+    double bytes = search_bytes(p) + axf_most_loading_bytes(step, p->sparse);
+    if (!p->with_vectors) {
+        p->results[VECTORS] = (axf_array){0};
     }
-    axf_put(values, &step->meta, "backend", backend);
-    axf_put(values, &step->meta, "backend_reason", axfold_text(step->reason));
-    if (step->planning) {
-        int64_t bytes = (int64_t)search_bytes(p);
-        bool on_host = axf_on_host(step->engine->info.device);
-        axf_put(values, &step->meta, "host_bytes", axfold_integer(on_host ? bytes : 0));
-        axf_put(values, &step->meta, "device_bytes", axfold_integer(on_host ? 0 : bytes));
-    }
-    step->result.meta = axf_keep(values, &step->meta, sizeof step->meta);
+    axf_return_arrays(step, p->results, unbounded, (int64_t)bytes);
 }
 
 static axfold_status find(axf_step *step, problem *p) {
@@ -310,7 +286,9 @@ static axfold_status find(axf_step *step, problem *p) {
                       (p->search.has_start && axf_is_complex(p->start.form.dtype));
     p->space = axf_shape_space(step, p->sparse->shape[0], is_complex ? 2 : 1, p->search.count - 1);
     AXF_TRY(choose_backend(step, p));
-    AXF_TRY(axf_check_room(step, search_bytes(p)));
+    double least = p->sparse->bounded ? 0.0 : axf_listing_bytes(step, p->sparse);
+    axf_note_enough(step, search_bytes(p) + axf_most_loading_bytes(step, p->sparse));
+    AXF_TRY(axf_check_room(step, search_bytes(p) + least));
     AXF_TRY(step->planning ? AXFOLD_OK : load_matrix(step, p));
     AXF_TRY(place_results(step, p));
     AXF_TRY(step->planning ? AXFOLD_OK : solve(step, p));

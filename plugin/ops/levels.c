@@ -11,12 +11,16 @@ enum { LEAST_STEPS = 20 };
 enum { MOST_STALLS = 3 };
 enum { TICKS = 1000 /* of progress, for a level */ };
 
+/* The length of the random vector that is added to a unit start. */
+static const double NOISE = 0x1p-4;
+
 typedef struct level {
     axf_recurrence *r;
     axf_search *search;
     int64_t number;
     double *vector;
     uint64_t draws;
+    bool from_start; /* this run began at the user's vector */
 } level;
 
 /* Twice is enough, unless next to nothing is left. */
@@ -49,14 +53,18 @@ static axfold_status blend_start(level *l, double *norm) {
     AXF_TRY(axf_dot(space, l->vector, l->vector, &squares[0]));
     AXF_TRY(axf_dot(space, noise, noise, &squares[1]));
     const axf_summand terms[] = {{l->vector, 1.0 / sqrt(squares[0]), false},
-                                 {noise, 0x1p-4 / sqrt(squares[1]), false}};
+                                 {noise, NOISE / sqrt(squares[1]), false}};
     return axf_combine(space, l->vector, terms, 2, norm);
 }
 
 /* The residual to aim for, over the norm. A level inherits a part of those of all before it. */
 static double aim(const level *l) {
     double room = l->search->count == 1 ? 0.75 : 0.5 / sqrt((double)l->search->count);
-    return fmax(room * l->search->tolerance, DBL_EPSILON);
+    double usual = fmax(room * l->search->tolerance, DBL_EPSILON);
+    /* Beside the user's start, a lower level may have only its share of the noise, and adds that
+     * much less to the residual than it would beside a random vector. */
+    double share = NOISE / sqrt((double)l->r->space->dimension);
+    return l->from_start ? fmin(usual, fmax(usual * share, 8 * DBL_EPSILON)) : usual;
 }
 
 /* By the digits that have converged. */
@@ -151,7 +159,8 @@ static axfold_status improve(level *l, double norm) {
 static axfold_status converge(level *l, double *value, double *residual) {
     axf_search *search = l->search;
     double norm = 0.0;
-    AXF_TRY(l->number == 0 && search->has_start ? blend_start(l, &norm) : draw_start(l, &norm));
+    l->from_start = l->number == 0 && search->has_start;
+    AXF_TRY(l->from_start ? blend_start(l, &norm) : draw_start(l, &norm));
     double best = *residual = (double)INFINITY;
     for (int stalls = 0; stalls < MOST_STALLS;) {
         if (search->iterations == search->most_iterations) {
@@ -165,6 +174,7 @@ static axfold_status converge(level *l, double *value, double *residual) {
         stalls += *residual > 0.5 * best && search->iterations < search->most_iterations;
         best = fmin(best, *residual);
         norm = 1.0;
+        l->from_start = false;
     }
     /* For a norm below 1 the promise is less than what was tried. */
     return ldexp(*residual, search->exponent) <= search->tolerance ? AXFOLD_OK

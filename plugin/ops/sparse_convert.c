@@ -15,9 +15,7 @@ static axfold_status convert(axf_step *step, const axf_sparse *input) {
     axf_rewrite rewrite = {axf_read_duplicates(step), axf_flag(step->call.arguments, &drop_zeros),
                            axf_read_index_type(step), &step->values};
     AXF_TRY(axf_run_where_data_is(step, &input->members[AXF_DATA]));
-    AXF_TRY(axf_rewrite_sparse(step, input, false, &rewrite, &result));
-    axf_return_sparse(step, &result, (int64_t)axf_listing_bytes(step, input));
-    return AXFOLD_OK;
+    return axf_rewrite_sparse(step, input, false, &rewrite, &result);
 }
 
 static axfold_status perform(axf_step *step) {

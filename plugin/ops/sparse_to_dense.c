@@ -22,6 +22,7 @@ typedef struct filling {
     axf_step *step;
     axf_array target; /* the result, with the order that its strides have */
     int major;        /* the slower axis in that order */
+    axf_indexes minors;
     axf_scatter_job job;
 } filling;
 
@@ -64,20 +65,15 @@ static axfold_status fill_box(filling *f, char *data, const io_box *box, const i
 
 /* The first entry after a tile, which is whole lines or a part of one. */
 static axfold_status find_stop(const filling *f, const io_box *box, int64_t *stop) {
-    const axf_found *entries = &f->job.entries;
+
     int64_t line = box->start[f->major] + box->count[f->major];
     int64_t minor = box->start[!f->major] + box->count[!f->major];
     AXF_TRY(axf_fetch(f->step, stop, f->job.lines.pointers + line, sizeof *stop));
     for (int64_t low = f->job.first; minor < f->target.form.shape[!f->major] && low < *stop;) {
         int64_t middle = low + (*stop - low) / 2;
-        union {
-            uint32_t narrow;
-            uint64_t wide;
-        } index;
-        AXF_TRY(axf_fetch(f->step, &index,
-                          (const char *)entries->minors + middle * entries->index_size,
-                          (size_t)entries->index_size));
-        bool inside = (entries->index_size == 4 ? index.narrow : index.wide) < (uint64_t)minor;
+        int64_t index = 0;
+        AXF_TRY(axf_fetch_index(f->step, &f->minors, middle, &index));
+        bool inside = index < minor;
         low = inside ? middle + 1 : low;
         *stop = inside ? *stop : middle;
     }
@@ -117,6 +113,7 @@ static axfold_status fill(filling *f, const axf_sparse *input, const axf_tiles *
     AXF_TRY(axf_load_matrix(step, input, f->major ? AXF_CSC : AXF_CSR, axf_read_duplicates(step),
                             &matrix));
     const axf_entries *entries = &matrix.entries;
+    f->minors = entries->minor;
     f->job = (axf_scatter_job){.lines = entries->lines,
                                .entries = {.minors = (void *)entries->minor.data,
                                            .values = (void *)entries->values,
@@ -151,11 +148,11 @@ static axfold_status convert(axf_step *step, const axf_sparse *input) {
     axf_tiles tiles;
     axf_plan_tiles(step->context, step->engine, &request, &tiles);
     bool direct = axf_is_within_reach(&result, step->engine->info.device);
-    if (!step->planning) {
-        AXF_TRY(fill(&f, input, direct ? NULL : &tiles));
-    }
-    axf_return_array(step, &result,
-                     (int64_t)axf_listing_bytes(step, input) + (direct ? 0 : tiles.worker_bytes));
+    double working =
+        axf_most_loading_bytes(step, input) + (direct ? 0.0 : (double)tiles.worker_bytes);
+    axf_note_enough(step, working);
+    AXF_TRY(step->planning ? AXFOLD_OK : fill(&f, input, direct ? NULL : &tiles));
+    axf_return_array(step, &result, (int64_t)working);
     return AXFOLD_OK;
 }
 

@@ -84,18 +84,30 @@ static axfold_status multiply(axf_step *step, const axf_sparse *sparse, const ax
                   : axf_copy_array(step->context, step->engine, &products, y, false, step->error);
 }
 
+/* At most: the matrix in rows, and x as it is and as doubles. */
+static double working_bytes(const axf_step *step, const axf_sparse *matrix, const axf_array *x) {
+    int64_t numbers =
+        axf_product(x->form.rank, x->form.shape) * (axf_is_complex(x->form.dtype) ? 2 : 1);
+    bool ready = axf_is_ready_for_products(matrix) && numbers > 0;
+    return (ready ? axf_listing_bytes(step, matrix) : axf_most_loading_bytes(step, matrix)) +
+           axf_copy_bytes(step, x) + 8.0 * (double)numbers;
+}
+
 static axfold_status with_both(axf_step *step, const axf_sparse *matrix, const axf_array *x) {
     int axis = 0;
     axf_array y = {0};
     AXF_TRY(shape_result(step, matrix, x, &axis, &y));
     AXF_TRY(axf_run_where_data_is(step, &matrix->members[AXF_DATA]));
+    bool own = !step->call.destination;
+    double result = (double)axf_array_bytes(&y.form);
+    double working = working_bytes(step, matrix, x) + (own ? 0.0 : result);
     double copies =
         axf_copy_bytes(step, x) + (matrix->bounded ? 0.0 : axf_listing_bytes(step, matrix));
-    bool own = !step->call.destination;
-    AXF_TRY(axf_check_room(step, copies + (own ? (double)axf_array_bytes(&y.form) : 0.0)));
+    axf_note_enough(step, working + result);
+    AXF_TRY(axf_check_room(step, copies + (own ? result : 0.0)));
     AXF_TRY(own ? axf_place_resident(step, &y) : axf_place_result(step, &y));
     AXF_TRY(step->planning ? AXFOLD_OK : multiply(step, matrix, x, axis, &y));
-    axf_return_array(step, &y, (int64_t)copies);
+    axf_return_array(step, &y, (int64_t)working);
     return AXFOLD_OK;
 }
 

@@ -309,7 +309,7 @@ static axfold_status build(axf_step *step, problem *p) {
         AXF_TRY(write_rows(step, results, &job));
     }
     const int bounded_axis[RESULTS] = {1, 1, -1};
-    axf_return_arrays(step, results, bounded_axis);
+    axf_return_arrays(step, results, bounded_axis, 0);
     return AXFOLD_OK;
 }
 

@@ -54,7 +54,11 @@ static bool check_conversion(const triplets *list, conversion how) {
         }
         expect_matrix("sparse_convert", how.run_with, &arguments, &expected, how.to);
     } else {
-        const triplet *last = &expected.items[expected.count - 1];
+        triplet *last = &expected.items[expected.count - 1];
+        const char *structure = how.from.structure;
+        if (structure && (last->row < last->column) != (strstr(structure, "upper") != NULL)) {
+            *last = (triplet){.row = last->column, .column = last->row}; /* where it is stored */
+        }
         expect_bad_input("sparse_convert", how.run_with, &arguments, PLACE,
                          last->row + how.from.base, last->column + how.from.base);
         assert_contains(last_error.message, axfold_dtype_name(list->dtype));

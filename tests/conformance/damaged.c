@@ -58,10 +58,10 @@ void sparse_inputs_name_the_first_bad_pointer(void **state) {
                {"int32", 0, -1, "must start at"},
                {"int64", 7001, 13998, "never fall"},
                {"int32", 7001, INT32_MIN, "wrapped"},
-               {"uint64", 7001, 0x1p63, ""},
+               {"uint64", 7001, 0x1p63, "must end at"},
                {"int64", 7001, 0x1p40, "must end at"},
                {"float64", 7001, 14002.5, "whole numbers"},
-               {"float32", 7001, NAN, ""},
+               {"float32", 7001, NAN, "whole numbers"},
                {"int64", N, ENTRIES - 1, "must end at"},
                {"uint32", N, ENTRIES + 2, "must end at"}};
     random_state random = seeded(331);
@@ -105,7 +105,8 @@ void sparse_inputs_name_the_first_bad_index(void **state) {
         for (int64_t at = first; at < ENTRIES; at += 1 + random_below(&random, 5000)) {
             set_member(matrix, members[(i + (at > first)) % 2], at, all[i / 3].number);
         }
-        expect_fault(operations[i % 3], matrix, &random, members[i % 2], first, "out of range");
+        expect_fault(operations[i % 3], matrix, &random, members[i % 2], first,
+                     fmod(all[i / 3].number, 1) == 0 ? "out of range" : "not a whole number");
     }
     free_triplets(&lists[0]);
     free_triplets(&lists[1]);
@@ -171,6 +172,57 @@ void triangles_name_the_first_entry_that_is_astray(void **state) {
                                    : "below the diagonal");
         free_triplets(&list);
     }
+}
+
+void sparse_work_fits_the_memory_that_is_named(void **state) {
+    (void)state;
+    random_state random = {77};
+    triplets list = two_diagonals(N, false);
+    add_entry(&list, 7, 8, 1, 0);
+    for (size_t i = 0; i < 2 * COUNT_OF(operations); i++) {
+        const axfold_operation *operation = operation_named(operations[i / 2]);
+        arrange_entries(&list, &random, i % 2 ? SHUFFLED : RISING, true);
+        sparse_operand *matrix =
+            new_sparse(&list, (sparse_storage){.format = i % 2 ? "coo" : "csc"});
+        record arguments = {0};
+        put_matrix(&arguments, operation->name, matrix, &list.shape[1]);
+        if (i / 2 == 0) {
+            put(&arguments, "drop_zeros", axfold_bool(true));
+        }
+        expect_bad_input(operation->name, TIGHT_MEMORY, &arguments, "would do");
+        uint64_t enough = strtoull(strrchr(last_error.message, ';') + 1, NULL, 10);
+        axfold_call call = {.arguments = &arguments.value};
+        axfold_context *context = new_context((axfold_options){.backend = current_target->backend,
+                                                               .threads = 64,
+                                                               .memory = enough,
+                                                               .device_memory = enough});
+        axfold_value *result = NULL;
+        require(try_call(operation->plan, operation, context, call, &result) == AXFOLD_OK);
+        bool on_host = current_target->device_type == AXFOLD_DEVICE_CPU;
+        assert_int_equal(
+            axfold_member_integer(result->meta, on_host ? "host_bytes" : "device_bytes"), enough);
+        axfold_release(result);
+        require(try_call(operation->run, operation, context, call, &result) == AXFOLD_OK);
+        axfold_release(result);
+        host()->plugin->destroy_context(context);
+        free_sparse(matrix);
+    }
+    free_triplets(&list);
+}
+
+void sparse_errors_say_what_is_stored(void **state) {
+    (void)state;
+    triplets list = new_triplets(3, 3, "int8");
+    add_entry(&list, 2, 0, 100, 0);
+    add_entry(&list, 2, 0, 100, 0);
+    sparse_operand *matrix = new_sparse(&list, (sparse_storage){.index_type = "float64"});
+    record arguments = {0};
+    put(&arguments, "x", matrix->record.value);
+    expect_bad_input("hermitian_expand", USUAL, &arguments, "at row 2 and column 0 does not fit");
+    set_member(matrix, "indices", 1, 1.5);
+    expect_bad_input("hermitian_expand", USUAL, &arguments, "[1] is 1.5, which is not a whole");
+    free_sparse(matrix);
+    free_triplets(&list);
 }
 
 void sparse_results_that_cannot_fit_are_refused(void **state) {

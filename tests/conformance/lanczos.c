@@ -134,12 +134,31 @@ void lanczos_of_every_type(void **state) {
     }
 }
 
-static int64_t iterations_from(const triplets *list, axfold_value start, double lowest) {
+static void expect_lowest(const triplets *list, axfold_value start, double lowest) {
     spectrum got = spectrum_of_list(list, (request){.start = &start});
     assert_near(got.values[0], lowest, 1e-14);
     check_pairs(list, &got, 4e-10);
     axfold_release(got.copy);
-    return got.iterations;
+}
+
+void lanczos_finds_a_close_level_below_its_start(void **state) {
+    (void)state;
+    enum { N = 4096 };
+    static double excited[N] = {0, 1};
+    triplets list = new_triplets(N, N, "float64");
+    for (int64_t i = 0; i < N; i++) {
+        add_entry(&list, i, i, i < 2 ? 2e-8 * (double)i : 0.5 + 0.5 * (double)i / N, 0);
+    }
+    sparse_operand *matrix = new_sparse(&list, (sparse_storage){0});
+    axfold_value start = axfold_array(excited, axfold_dtype_named("float64"), 1, list.shape, NULL);
+    for (int64_t seed = 1; seed <= 3; seed++) {
+        spectrum got = spectrum_of(context_with(USUAL), &matrix->record.value,
+                                   (request){.seed = seed, .start = &start});
+        assert_near(got.values[0], 0, 1e-10);
+        axfold_release(got.copy);
+    }
+    free_sparse(matrix);
+    free_triplets(&list);
 }
 
 void lanczos_is_not_misled_by_its_start(void **state) {
@@ -155,7 +174,7 @@ void lanczos_is_not_misled_by_its_start(void **state) {
         for (int i = 0; i < N; i++) {
             start[i] = scales[s] * sin(2 * M_PI * (i + 1) / (N + 1));
         }
-        iterations_from(&list, axfold_array(start, real, 1, &(int64_t){N}, NULL), lowest);
+        expect_lowest(&list, axfold_array(start, real, 1, &(int64_t){N}, NULL), lowest);
     }
     /* One that is odd under reflection, as a column with a stride; and a complex one. */
     int8_t odd[2 * N];
@@ -163,26 +182,27 @@ void lanczos_is_not_misled_by_its_start(void **state) {
         odd[i] = (int8_t)(i < N ? 1 : -1);
         start[i] = odd[i];
     }
-    iterations_from(
+    expect_lowest(
         &list,
         axfold_array(odd, axfold_dtype_named("int8"), 2, (int64_t[]){N, 1}, (int64_t[]){2, 1}),
         lowest);
-    iterations_from(&list,
-                    axfold_array(start, axfold_dtype_named("complex128"), 1, &(int64_t){N}, NULL),
-                    lowest);
+    expect_lowest(&list,
+                  axfold_array(start, axfold_dtype_named("complex128"), 1, &(int64_t){N}, NULL),
+                  lowest);
     free_triplets(&list);
 
-    /* A good one saves work. */
+    /* Of a multiple level, it picks the vector. */
     enum { MANY = 3000 };
-    static double good[MANY] = {1};
+    static double guess[MANY] = {0, 0, 1};
     list = new_triplets(MANY, MANY, "float64");
     for (int i = 0; i < MANY; i++) {
-        add_pair(&list, i, i, i ? 1 + 3.0 * i / MANY : 0.5, 0);
+        add_pair(&list, i, i, i < 5 ? 0.5 : 1 + 3.0 * i / MANY, 0);
     }
-    spectrum cold = spectrum_of_list(&list, (request){0});
-    assert_true(iterations_from(&list, axfold_array(good, real, 1, &(int64_t){MANY}, NULL), 0.5) <
-                cold.iterations);
-    axfold_release(cold.copy);
+    axfold_value third = axfold_array(guess, real, 1, list.shape, NULL);
+    spectrum got = spectrum_of_list(&list, (request){.start = &third});
+    assert_near(got.values[0], 0.5, 1e-12);
+    assert_near(got.vectors[2], 1, 1e-4);
+    axfold_release(got.copy);
     free_triplets(&list);
 }
 

@@ -47,7 +47,7 @@ void sparse_sum_names_the_first_bad_pointer(void **state) {
         const char *why;
     } all[] = {{"int64", 0, 2, "must start at"},         {"int32", 0, -1, "must start at"},
                {"int64", 360, 717, "never fall"},        {"int32", 361, INT32_MIN, "wrapped"},
-               {"uint64", 375, 0x1p63, "whole"},         {"int64", 12, 0x1p40, "must end at"},
+               {"uint64", 375, 0x1p63, "must end at"},   {"int64", 12, 0x1p40, "must end at"},
                {"float64", 200, 400.5, "whole"},         {"int64", N, ENTRIES - 1, "must end at"},
                {"uint32", N, ENTRIES + 1, "must end at"}};
     random_state random = seeded(411);
@@ -83,7 +83,8 @@ void sparse_sum_names_the_first_bad_index(void **state) {
         for (int64_t at = first; at < ENTRIES; at += 1 + random_below(&random, 200)) {
             set_member(matrix, members[(i + (at > first)) % 2], at, all[i / 3].number);
         }
-        expect_fault(matrix, &random, members[i % 2], first, "out of range");
+        expect_fault(matrix, &random, members[i % 2], first,
+                     fmod(all[i / 3].number, 1) == 0 ? "out of range" : "not a whole number");
     }
 
     /* There are no outputs to put them in. */

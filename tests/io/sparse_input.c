@@ -118,6 +118,9 @@ static void tenx_is_by_columns(void **state) {
     write_members();
     VECTOR("/X/shape", H5T_NATIVE_INT32, int32_t, 3, 2);
     write_attribute(FILE_NAME, "/X/indptr", "rhdf5-NA.OK", H5T_NATIVE_INT32, &(int32_t){1});
+    /* SciPy's members, saved one by one, look the same. */
+    expect_damage("/X", AXFOLD_BAD_INPUT, "does not say whether by rows or by columns");
+    INTEGERS("/X/barcodes", 0, 1);
     open_matrix("/X", "csc", 3, 2);
     assert_string_equal(matrix.producer, "10x Genomics");
     remove_link("/X/shape");
@@ -308,6 +311,7 @@ static void a_member_in_another_file_is_watched(void **state) {
     (void)state;
     write_members();
     INTEGERS("/X/shape", 3, 2);
+    set_text("/X", "format", "csc");
     remove_link("/X/data");
     write_counting("values.h5", "/v", DIMS(3), H5P_DEFAULT);
     hid_t file = open_to_edit(FILE_NAME);

@@ -135,6 +135,11 @@ static const axfold_value *convert_one(scope *s, const node *typed, uint32_t typ
         value = axfold_real(0);
         const char *end = read_real(text, 64, &value.real, &overflowed);
         wanted = end && !*end && !overflowed ? NULL : "a real number that fits float64";
+        /* Rounding it would hide the difference from an operation that compares exactly. */
+        int64_t whole = 0;
+        if (read_int64(text, &whole) && (whole > INT64_C(1) << 53 || whole < -(INT64_C(1) << 53))) {
+            value = axfold_integer(whole);
+        }
     } else if (type != AXFOLD_PORT_TEXT && !(type == AXFOLD_PORT_AXES && is_axis_name(text))) {
         value = axfold_integer(0);
         if (!read_int64(text, &value.integer)) {
