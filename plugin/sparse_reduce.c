@@ -9,8 +9,8 @@
 #include <inttypes.h>
 
 enum {
-    /* What accumulators may take whatever the budget. */
-    LEAST_ROOM = 64 << 10,
+    /* What accumulators may take whatever the budget, since less means many more passes. */
+    LEAST_ROOM = 1 << 20,
     MOST_EXACT_BYTES = 256 << 20,
     /* On a GPU: threads that fill it, and sums over which their atomics seldom collide. */
     DEVICE_ITEMS = 1 << 18,
@@ -62,7 +62,8 @@ static int64_t plan(summing *s) {
     int64_t room = axf_tile_budget(context, info->device);
     room = info->memory ? axf_min(room, (int64_t)(info->memory / 4)) : room;
     room -= tiles->workers * tiles->worker_bytes + tiles->pointer_bytes;
-    room = axf_max(room, context->tile_bytes ? LEAST_ROOM / 16 : LEAST_ROOM);
+    room =
+        axf_max(room, context->tile_bytes ? axf_min(context->tile_bytes, LEAST_ROOM) : LEAST_ROOM);
 
     int64_t outputs = axf_max(s->output.form.shape[0], 1);
     outputs = s->by_lines ? axf_min(outputs, tiles->run_lines) : outputs;

@@ -7,7 +7,7 @@
 #include "backends/common/enclosure.h"
 #include "backends/common/fixed.h"
 
-/* No number of terms below this can overflow a double. */
+/* Even 2^63 terms below this cannot overflow a double. */
 #define AXF_LARGE_TERM 0x1p900
 
 #ifndef __CUDA_ARCH__
@@ -18,7 +18,7 @@ AXF_INLINE double axf_exchange(double *shared, double x) {
 }
 #endif
 
-/* Adds x to a shared double, and what the rounding lost to the thread's own rest and slack. */
+/* Moves e.sum to a shared double, and adds what the rounding lost to e's rest and slack. */
 AXF_INLINE axf_enclosure axf_deposit(double *shared, bool alone, axf_enclosure e) {
     while (e.sum != 0.0) {
 #ifdef __CUDA_ARCH__
