@@ -81,6 +81,7 @@ static void plan_entries(axf_sparse_tiles *tiles, int64_t budget) {
     }
     workers = threaded ? workers : 1;
 
+    each = axf_max(each, 1);
     /* Where the members' chunks do not line up, each end of a tile costs one read twice. */
     int64_t entries = context->tile_bytes ? context->tile_bytes / each
                                           : axf_max(bytes / each, aligned ? 0 : 4 * grain);

@@ -32,8 +32,8 @@ typedef struct walk {
     int64_t count;
     int64_t line; /* of the batch's first entry */
     edge edges[2][2];
-    uintptr_t ahead[2]; /* the next batch's minor indices and values, and their steps in bytes */
-    uintptr_t steps[2];
+    const char *ahead[2]; /* the batch's minor indices and values, and their steps in bytes */
+    int64_t steps[2];
 
     _Alignas(64) int64_t majors[BATCH];
     int64_t minors[BATCH];

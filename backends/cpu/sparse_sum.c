@@ -6,7 +6,7 @@
 /* Asks for entry i of the next batch. Spread over the adds, this keeps the memory busy. */
 AXF_INLINE void fetch_ahead(const walk *w, int64_t i) {
     for (int k = 0; k < 2; k++) {
-        __builtin_prefetch((const void *)(w->ahead[k] + (uintptr_t)i * w->steps[k]));
+        __builtin_prefetch(w->ahead[k] + (BATCH + i) * w->steps[k]);
     }
 }
 
@@ -14,14 +14,14 @@ AXF_INLINE axf_enclosure sum_of_run(const walk *w, content what, const double *t
                                     int64_t count) {
     axf_enclosure e = {0.0, 0.0, 0.0, 0.0};
     fetch_ahead(w, i);
-    if (count - i >= 4 * STEP) {
+    if (count - i >= 4L * STEP) {
         reals sum[UNROLL] = {0};
         reals rest[UNROLL] = {0};
         reals slack = {0};
         for (; i + STEP <= count; i += STEP) {
             fetch_ahead(w, i);
 #pragma GCC unroll 2
-            for (int u = 0; u < UNROLL; u++) {
+            for (int64_t u = 0; u < UNROLL; u++) {
                 reals x = load_reals(terms + i + u * WIDTH);
                 if (what == ROUGH) {
                     AXF_CASCADE(reals, magnitude, sum[u], rest[u], slack, x);
@@ -170,7 +170,7 @@ static void reflect(const walk *w, double *terms, double sign) {
 
 static bool add_batch(walk *w) {
     const axf_sparse_sum_job *job = w->job;
-    int parts = w->entries->parts;
+    int parts = w->entries->parts == 2 ? 2 : 1;
     bool mirrored = job->mirror != AXF_NO_MIRROR;
     content contents[2] = {take_terms(w, 0), parts == 2 ? take_terms(w, 1) : EXACT};
     bool careful = contents[0] == REFUSED || contents[1] == REFUSED;
@@ -211,12 +211,12 @@ static void walk_item(const axf_sparse_sum_job *job, int64_t item) {
     w.enclosures = job->enclosures + replica * w.sums * AXF_ENCLOSURE_FIELDS;
     w.begin = item * job->span;
     w.end = axf_min(w.begin + job->span, entries->count);
-    w.steps[0] = (uintptr_t)(entries->minor.stride * axf_size(entries->minor.type));
-    w.steps[1] = (uintptr_t)(entries->value_stride * entries->parts * axf_size(entries->type));
+    w.steps[0] = entries->minor.stride * axf_size(entries->minor.type);
+    w.steps[1] = entries->value_stride * entries->parts * axf_size(entries->type);
     for (w.first = w.begin; w.first < w.end; w.first += BATCH) {
         w.count = axf_min(BATCH, w.end - w.first);
-        w.ahead[0] = (uintptr_t)entries->minor.data + (uintptr_t)(w.first + BATCH) * w.steps[0];
-        w.ahead[1] = (uintptr_t)entries->values + (uintptr_t)(w.first + BATCH) * w.steps[1];
+        w.ahead[0] = (const char *)entries->minor.data + w.first * w.steps[0];
+        w.ahead[1] = (const char *)entries->values + w.first * w.steps[1];
         if (entries->lines.pointers) {
             w.line = axf_seek_line(&entries->lines, w.line, job->tile.first_entry + w.first);
         }
