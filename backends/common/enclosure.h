@@ -116,8 +116,10 @@ typedef struct axf_ends {
  * terms is below 2^53. */
 AXF_INLINE axf_ends axf_ends_of(axf_enclosure e, axf_type type, bool mean, double terms) {
     double count = terms - e.skipped;
-    bool ordinary = axf_finite(e.sum) && (!mean || count > 0.0);
-    double special_value = axf_finite(e.sum) ? (double)NAN : e.sum;
+    /* Skipped duplicates in a sparse matrix can use up the count while terms remain. */
+    bool defined = !mean || count > 0.0;
+    bool ordinary = axf_finite(e.sum) && defined;
+    double special_value = defined ? e.sum : (double)NAN;
 
     AXF_TWO_SUM(double, e.sum, e.rest, e.rest);
     if (mean) {

@@ -37,6 +37,7 @@ void sparse_sum_gives_the_reference_values(void **state) {
     }
 
     /* Duplicates can skip more entries than a line has elements. */
+    add_entry(&list, 0, 1, INFINITY, 0);
     for (int i = 0; i < 5; i++) {
         add_entry(&list, 0, 3, NAN, 0);
     }
