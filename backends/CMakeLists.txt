@@ -9,7 +9,8 @@ target_link_libraries(axfold_cpu PUBLIC axfold_backend_header Threads::Threads m
 # evaluate both sides of a choice, which is what lets it vectorise them.
 function(axfold_cpu_path path)
   add_library(axfold_cpu_${path} OBJECT
-              cpu/inspect.c cpu/items.c cpu/krylov.c cpu/lanes.c cpu/line_sums.c cpu/scan.c cpu/sift.c cpu/sparse_sum.c cpu/totals.c)
+              cpu/inspect.c cpu/items.c cpu/krylov.c cpu/lanes.c cpu/line_sums.c
+              cpu/scan.c cpu/sift.c cpu/sparse_sum.c cpu/totals.c)
   target_link_libraries(axfold_cpu_${path} PRIVATE axfold_backend_header)
   target_compile_definitions(axfold_cpu_${path} PRIVATE CPU_PATH_${path})
   target_compile_options(axfold_cpu_${path} PRIVATE -fno-trapping-math -fno-math-errno ${ARGN})

@@ -57,18 +57,19 @@
     X(triangles_name_the_first_entry_that_is_astray)                                                                       \
     X(sparse_results_that_cannot_fit_are_refused)                                                                          \
     X(sparse_work_fits_the_memory_that_is_named)                                                                           \
-    X(sparse_errors_say_what_is_stored) X(spmv_refuses_a_vector_of_another_length) X(                                      \
-        sparse_of_more_than_2_to_31_entries) X(spmv_names_the_first_bad_index_in_rows_of_any_length)                       \
-        X(lanczos_gives_the_energy_table) X(lanczos_gives_the_correlations_of_a_ring) X(                                   \
-            lanczos_of_random_matrices) X(lanczos_of_awkward_matrices) X(lanczos_of_a_long_run)                            \
-            X(lanczos_of_every_type) X(lanczos_is_not_misled_by_its_start) X(                                              \
-                lanczos_finds_a_close_level_below_its_start) X(lanczos_scales_with_its_matrix)                             \
-                X(lanczos_has_the_same_bits_everywhere) X(lanczos_plans_its_results) X(                                    \
-                    lanczos_reports_progress_and_can_be_cancelled) X(lanczos_refuses_bad_matrices)                         \
-                    X(lanczos_refuses_bad_arguments) X(lanczos_never_hides_a_failure_to_converge) X(                       \
-                        sparse_sum_gives_the_reference_values) X(sparse_sum_of_random_matrices)                            \
-                        X(sparse_sum_of_empty_matrices) X(sparse_sum_of_skewed_matrices) X(                                \
-                            sparse_sum_takes_the_fallback_only_when_it_must) X(sparse_sum_reports_the_lowest_overflow)     \
+    X(sparse_errors_say_what_is_stored)                                                                                    \
+    X(spmv_refuses_a_vector_of_another_length) X(sparse_of_more_than_2_to_31_entries) X(                                   \
+        spmv_names_the_first_bad_index_in_rows_of_any_length) X(lanczos_gives_the_energy_table)                            \
+        X(lanczos_gives_the_correlations_of_a_ring) X(lanczos_of_random_matrices) X(                                       \
+            lanczos_of_awkward_matrices) X(lanczos_of_a_long_run) X(lanczos_of_every_type)                                 \
+            X(lanczos_is_not_misled_by_its_start) X(lanczos_finds_a_close_level_below_its_start) X(                        \
+                lanczos_scales_with_its_matrix) X(lanczos_has_the_same_bits_everywhere) X(lanczos_plans_its_results)       \
+                X(lanczos_reports_progress_and_can_be_cancelled) X(lanczos_refuses_bad_matrices) X(                        \
+                    lanczos_refuses_bad_arguments) X(lanczos_never_hides_a_failure_to_converge)                            \
+                    X(sparse_sum_gives_the_reference_values) X(sparse_sum_of_random_matrices) X(                           \
+                        sparse_sum_of_empty_matrices) X(sparse_sum_of_skewed_matrices)                                     \
+                        X(sparse_sum_takes_the_fallback_only_when_it_must) X(                                              \
+                            sparse_sum_reports_the_lowest_overflow)                                                        \
                             X(sparse_mean_counts_more_zeros_than_a_double_can) X(                                          \
                                 sparse_sum_names_the_first_bad_pointer) X(sparse_sum_names_the_first_bad_index)            \
                                 X(sparse_sum_names_the_first_entry_outside_its_triangle) X(                                \
@@ -85,11 +86,12 @@
                                                         dense_to_sparse_of_each_kind_of_shape)                             \
                                                         X(dense_to_sparse_of_unbroken_matrices) X(                         \
                                                             dense_to_sparse_streams_within_the_budget)                     \
-                                                            X(dense_to_sparse_refuses_what_has_no_answer) X(               \
-                                                                sparse_to_dense_gives_the_reference_values)                \
-                                                                X(sparse_to_dense_of_random_matrices) X(                   \
-                                                                    sparse_to_dense_beyond_the_budget)                     \
-                                                                    X(sparse_to_dense_of_many_entries)                     \
+                                                            X(dense_to_sparse_notices_a_file_that_changes) X(              \
+                                                                dense_to_sparse_refuses_what_has_no_answer)                \
+                                                                X(sparse_to_dense_gives_the_reference_values) X(           \
+                                                                    sparse_to_dense_of_random_matrices)                    \
+                                                                    X(sparse_to_dense_beyond_the_budget) X(                \
+                                                                        sparse_to_dense_of_many_entries)                   \
                                                                         X(xxz_of_random_models) X(                         \
                                                                             xxz_of_named_lattices)                         \
                                                                             X(xxz_refuses_what_has_no_answer)
