@@ -38,6 +38,37 @@ AXF_INLINE axf_spot axf_redeem(const axf_entries *entries, const axf_order *orde
     return spot;
 }
 
+/* A CPU thread asks early for the entry of a later ticket, as its loops are too long for the
+ * processor to overlap those cache misses itself. */
+AXF_INLINE void axf_look_ahead(const axf_entries *entries, const axf_order *order, int64_t i,
+                               int64_t end, bool major, bool minor, bool value) {
+#if !defined(__CUDACC__) && !defined(_OPENMP)
+    enum { AHEAD = 24 };
+    if (!order->tickets || i + AHEAD >= end) {
+        return;
+    }
+    axf_spot spot =
+        entries->lines.pointers
+            ? axf_redeem(entries, order, i + AHEAD)
+            : (axf_spot){0, (int64_t)axf_load_word(order->ticket_size, order->tickets, i + AHEAD)};
+    if (major && !entries->lines.pointers) {
+        __builtin_prefetch(
+            axf_element(entries->major.type, entries->major.data, spot.at * entries->major.stride));
+    }
+    if (minor) {
+        const axf_indexes *own = &entries->minor;
+        __builtin_prefetch(
+            axf_element(own->type, own->data, spot.line * own->line_step + spot.at * own->stride));
+    }
+    if (value) {
+        __builtin_prefetch(
+            axf_element(entries->type, entries->values, axf_value_at(entries, spot)));
+    }
+#else
+    (void)entries, (void)order, (void)i, (void)end, (void)major, (void)minor, (void)value;
+#endif
+}
+
 /* For a loop over rising i. line is that of the last spot, or -1 at first. */
 AXF_INLINE axf_spot axf_spot_in(const axf_entries *entries, const axf_order *order, int64_t line,
                                 int64_t i) {
@@ -57,6 +88,7 @@ AXF_INLINE void axf_make_keys(const axf_make_keys_job *job, int64_t begin, int64
     const axf_entries *entries = &job->entries;
     axf_spot spot = {-1, 0};
     for (int64_t i = begin; i < end; i++) {
+        axf_look_ahead(entries, &job->order, i, end, true, job->minor, false);
         spot = axf_spot_in(entries, &job->order, spot.line, i);
         int64_t key = job->minor ? axf_minor_at(entries, spot) : spot.line;
         key = job->without_diagonal && key == spot.line ? entries->minors : key;
@@ -126,6 +158,7 @@ AXF_INLINE void axf_find_repeat(const axf_find_repeat_job *job, int64_t begin, i
     axf_spot last = axf_spot_in(entries, &job->order, -1, begin);
     int64_t last_minor = axf_minor_at(entries, last);
     for (int64_t i = begin; i < end; i++) {
+        axf_look_ahead(entries, &job->order, i, end, true, true, false);
         axf_spot spot = axf_spot_in(entries, &job->order, last.line, i + 1);
         int64_t minor = axf_minor_at(entries, spot);
         if (spot.line == last.line && minor == last_minor) {
@@ -180,6 +213,7 @@ AXF_INLINE void axf_fill(const axf_fill_job *job, int64_t begin, int64_t end) {
     const axf_order *order = &job->first;
     axf_spot spot = {-1, 0};
     for (int64_t i = begin; i < end; i++) {
+        axf_look_ahead(entries, order, i, end, true, true, true);
         spot = axf_spot_in(entries, order, spot.line, i);
         /* Where the minor index rises, only COO has a use for it. */
         int64_t minor = order->by_minor && !job->majors ? -1 : axf_minor_at(entries, spot);

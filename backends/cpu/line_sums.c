@@ -8,6 +8,7 @@ bool FOR_PATH(cpu_group_sums)(const axf_group_sums_job *job, int64_t begin, int6
 
 /* From here on, merging a line's lanes costs less than waiting for the longest of several lines. */
 enum { LONG_LINE = 12 * WIDTH };
+enum { CHECKED_AHEAD = 512 };
 
 typedef struct cascades {
     reals sum;
@@ -27,7 +28,49 @@ AXF_INLINE reals fused(reals a, reals b, reals c) {
 AXF_INLINE void add_products(cascades *c, reals a, reals x) {
     reals product;
     AXF_CASCADE_PRODUCT(reals, magnitude, fused, c->sum, c->rest, c->slack, a, x, product);
-    c->tiny |= (magnitude(product) < AXF_TINY_PRODUCT) & (a != 0.0) & (x != 0.0);
+    c->tiny |= (integers)(magnitude(product) < AXF_TINY_PRODUCT) & (integers)(a != 0.0) &
+               (integers)(x != 0.0);
+}
+
+#if WIDTH == 8
+#define EACH_LANE(f)                                                                               \
+    { f(0), f(1), f(2), f(3), f(4), f(5), f(6), f(7) }
+#elif WIDTH == 4
+#define EACH_LANE(f)                                                                               \
+    { f(0), f(1), f(2), f(3) }
+#else
+#define EACH_LANE(f)                                                                               \
+    { f(0), f(1) }
+#endif
+
+/* Whether the indices of a range of a simple job are all in range. A test in the loops that gather
+ * would cost far more than this pass, which also brings them into the cache. */
+static bool are_sound(const axf_line_sums_job *job, int64_t first, int64_t stop) {
+    const uint32_t *indices = job->entries.minor.data;
+    uint32_t highest = 0;
+    for (int64_t i = first; i < stop; i++) {
+        highest = indices[i] > highest ? indices[i] : highest;
+    }
+    return first == stop || highest < job->entries.minors;
+}
+
+/* As axf_term_of, for an entry and a part in each lane of a simple job. live is all ones or zero.
+ */
+AXF_INLINE void add_entries(const axf_line_sums_job *job, axf_kind kind, cascades *c,
+                            const int64_t *entry, const int64_t *part, integers live) {
+    const void *values = job->entries.values;
+    const uint32_t *indices = job->entries.minor.data;
+    const double *x = job->x.data;
+#pragma GCC unroll 2
+    for (int p = 0; p < kind.parts; p++) {
+#define VALUE(lane) axf_load_float(kind.type, values, entry[lane] * kind.parts + p)
+#define FACTOR(lane)                                                                               \
+    x[(int64_t)indices[entry[lane]] * kind.parts + (kind.parts == 2 ? part[lane] ^ p : 0)]
+#define SIGN(lane) (p > part[lane] ? INT64_MIN : 0)
+        integers a =
+            (integers)(reals)EACH_LANE(VALUE) ^ (p ? (integers)EACH_LANE(SIGN) : (integers){0});
+        add_products(c, (reals)(a & live), (reals)((integers)(reals)EACH_LANE(FACTOR) & live));
+    }
 }
 
 /* What is rare or done once for a line stays out of the loops, and is compiled once. */
@@ -59,19 +102,15 @@ AXF_INLINE axf_enclosure along(const axf_line_sums_job *job, axf_kind kind, int6
     int64_t whole = first + (stop - first) / WIDTH * WIDTH;
     cascades c = {{0}, {0}, {0}, {0}};
     for (int64_t i = first; i < whole; i += WIDTH) {
-        for (int p = 0; p < axf_products_per_entry(kind); p++) {
-            reals a = {0};
-            reals x = {0};
-#pragma GCC unroll 8
-            for (int lane = 0; lane < WIDTH; lane++) {
-                axf_term term = axf_term_of(job, kind, i + lane, output, p);
-                a[lane] = term.a.high;
-                x[lane] = term.x.high;
-            }
-            add_products(&c, a, x);
-        }
+#define NEXT(lane) (i + (lane))
+#define SAME(lane) output
+        add_entries(job, kind, &c, (const int64_t[])EACH_LANE(NEXT),
+                    (const int64_t[])EACH_LANE(SAME), ~(integers){0});
     }
     axf_enclosure e = axf_enclose_entries(job, kind, whole, stop, 1, output);
+    if (whole == first) {
+        return e;
+    }
     const cascades done = c; /* indexed below, which would keep c out of the registers */
 #pragma GCC unroll 1
     for (int lane = 0; lane < WIDTH; lane++) {
@@ -83,7 +122,7 @@ AXF_INLINE axf_enclosure along(const axf_line_sums_job *job, axf_kind kind, int6
 APART axf_enclosure enclose_range(const axf_line_sums_job *job, int64_t first, int64_t stop,
                                   int64_t output) {
 #define RANGE(type, parts)                                                                         \
-    if (axf_is_simple(job, type, parts)) {                                                         \
+    if (axf_is_simple(job, type, parts) && are_sound(job, first, stop)) {                          \
         return along(job, axf_simple_kind(type, parts), first, stop, output);                      \
     }
     AXF_EACH_SIMPLE_KIND(RANGE)
@@ -101,53 +140,81 @@ APART axf_enclosure long_line(const axf_line_sums_job *job, int64_t first, int64
     return e;
 }
 
-/* Up to WIDTH items. A lane that has run out reads a sound entry again, and drops it. */
-AXF_INLINE void across(const axf_line_sums_job *job, axf_kind kind, int64_t item, int64_t end) {
-    const int64_t *pointers = job->entries.lines.pointers;
-    int64_t width = axf_width_of(job, kind);
-    int64_t line[WIDTH];
-    int64_t output[WIDTH];
-    int64_t first[WIDTH];
-    int64_t last[WIDTH];
-    integers lengths = {0};
+/* Stores the lanes as doubles. Returns whether all of those are certain. */
+AXF_INLINE bool settle_all(const axf_line_sums_job *job, const cascades *c, double *y) {
+    double low[WIDTH];
+    int64_t doubt = job->doubt_all;
+    for (int lane = 0; lane < WIDTH; lane++) {
+        axf_enclosure e = {c->sum[lane], c->rest[lane], c->slack[lane], 0.0};
+        axf_ends ends = axf_ends_of(e, AXF_F64, false, 1.0);
+        low[lane] = ends.low;
+        doubt |= c->tiny[lane] | (ends.low != ends.high) | !axf_finite(e.sum);
+    }
+    memcpy(y, low, sizeof low);
+    return !doubt;
+}
+
+/* WIDTH items of short lines, from one that starts a line. A lane that has run out drops what it
+ * reads. */
+AXF_INLINE bool across(const axf_line_sums_job *job, axf_kind kind, int64_t item) {
+    const int64_t *ends = job->entries.lines.pointers + item / kind.parts;
+#define FIRST(lane) ends[(lane) / kind.parts]
+#define LENGTH(lane) (ends[(lane) / kind.parts + 1] - FIRST(lane))
+#define PART(lane) ((lane) % kind.parts)
+    const int64_t first[WIDTH] = EACH_LANE(FIRST);
+    const int64_t part[WIDTH] = EACH_LANE(PART);
+    integers left = EACH_LANE(LENGTH);
     int64_t most = 0;
 #pragma GCC unroll 8
     for (int lane = 0; lane < WIDTH; lane++) {
-        int64_t own = axf_min(item + lane, end - 1);
-        line[lane] = width == 1 ? own : own / width;
-        output[lane] = own - line[lane] * width;
-        first[lane] = pointers[line[lane]];
-        int64_t length = pointers[line[lane] + 1] - first[lane];
-        length = length < LONG_LINE ? length : 0;
-        last[lane] = axf_max(first[lane] + length - 1, 0);
-        lengths[lane] = length;
-        most = axf_max(most, length);
+        most = axf_max(most, LENGTH(lane));
+    }
+    if (most >= LONG_LINE) {
+        return false;
     }
     cascades c = {{0}, {0}, {0}, {0}};
-    for (int64_t k = 0; k < most; k++) {
-        for (int p = 0; p < axf_products_per_entry(kind); p++) {
-            reals a = {0};
-            reals x = {0};
-#pragma GCC unroll 8
-            for (int lane = 0; lane < WIDTH; lane++) {
-                axf_term term =
-                    axf_term_of(job, kind, axf_min(first[lane] + k, last[lane]), output[lane], p);
-                a[lane] = term.a.high;
-                x[lane] = term.x.high;
-            }
-            integers live = lengths > 0;
-            add_products(&c, (reals)((integers)a & live), (reals)((integers)x & live));
-        }
-        lengths -= 1;
+    for (int64_t k = 0; k < most; k++, left -= 1) {
+#define ENTRY(lane) (first[lane] + k)
+        add_entries(job, kind, &c, (const int64_t[])EACH_LANE(ENTRY), part, left > 0);
     }
     const cascades done = c;
+    if (job->y.type == AXF_F64 && job->y.row_step == kind.parts &&
+        settle_all(job, &done, (double *)job->y.data + item)) {
+        return true;
+    }
 #pragma GCC unroll 1
-    for (int lane = 0; lane < axf_min(WIDTH, end - item); lane++) {
-        const int64_t *ends = &pointers[line[lane]];
-        settle(job, line[lane], output[lane],
-               ends[1] - ends[0] >= LONG_LINE
-                   ? long_line(job, ends[0], ends[1], output[lane])
-                   : lane_of(job, &done, lane, ends[0], ends[1], 1, output[lane]));
+    for (int lane = 0; lane < WIDTH; lane++) {
+        const int64_t *own = ends + lane / kind.parts;
+        settle(job, (item + lane) / kind.parts, PART(lane),
+               lane_of(job, &done, lane, own[0], own[1], 1, PART(lane)));
+    }
+    return true;
+}
+
+AXF_INLINE void sum_simple_lines(const axf_line_sums_job *shared, axf_kind kind, int64_t begin,
+                                 int64_t end) {
+    const axf_line_sums_job job = *shared;
+    const int64_t *pointers = job.entries.lines.pointers;
+    int64_t sound = 0; /* the indices have been checked up to here */
+    for (int64_t item = begin; item < end; item += WIDTH) {
+        int64_t stop = axf_min(item + WIDTH, end);
+        int64_t first = pointers[item / kind.parts];
+        /* Lanes read on past the end of their line, into the next ones. */
+        int64_t reach = pointers[(stop - 1) / kind.parts] + LONG_LINE;
+        bool few = stop - item == WIDTH && reach <= job.entries.count &&
+                   reach - first <= WIDTH * LONG_LINE;
+        if (few && reach > sound) {
+            int64_t until = axf_min(reach + CHECKED_AHEAD, job.entries.count);
+            sound = are_sound(shared, axf_max(first, sound), until) ? until : 0;
+        }
+        if (few && reach <= sound && across(&job, kind, item)) {
+            continue;
+        }
+        for (int64_t own = item; own < stop; own++) {
+            const int64_t *ends = pointers + own / kind.parts;
+            settle(shared, own / kind.parts, own % kind.parts,
+                   long_line(shared, ends[0], ends[1], own % kind.parts));
+        }
     }
 }
 
@@ -183,9 +250,7 @@ AXF_INLINE void beside(const axf_line_sums_job *job, int64_t line, int64_t outpu
 bool FOR_PATH(cpu_line_sums)(const axf_line_sums_job *job, int64_t begin, int64_t end) {
 #define LINES(type, parts)                                                                         \
     if (axf_is_simple(job, type, parts)) {                                                         \
-        for (int64_t item = begin; item < end; item += WIDTH) {                                    \
-            across(job, axf_simple_kind(type, parts), item, end);                                  \
-        }                                                                                          \
+        sum_simple_lines(job, axf_simple_kind(type, parts), begin, end);                           \
         return true;                                                                               \
     }
     AXF_EACH_SIMPLE_KIND(LINES)
