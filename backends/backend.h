@@ -31,7 +31,6 @@ extern "C" {
 #define AXF_LACKS_KERNEL(error) AXFOLD_FAIL(error, AXFOLD_INTERNAL, NULL, "no such kernel here")
 
 typedef struct axf_queue axf_queue;
-struct axf_sift_job;
 
 typedef struct axf_queue_setup {
     int device;       /* negative: the default one */
@@ -115,10 +114,6 @@ typedef struct axf_backend {
      * each count by the sum of those before it. sort is stable, for keys below 2^bits. */
     axfold_status (*prefix)(axf_queue *queue, int64_t *counts, int64_t length, axfold_error *error);
     axfold_status (*sort)(axf_queue *queue, axf_pairs *pairs, int bits, axfold_error *error);
-    /* Or NULL. For an unbroken matrix of common/sift.h, along: marks, sums the counts, and writes
-     * the first `room` entries, all in one pass. */
-    axfold_status (*sweep)(axf_queue *queue, const struct axf_sift_job *job, int64_t items,
-                           int64_t room, axfold_error *error);
 } axf_backend;
 
 /* Always built in. */

@@ -115,7 +115,14 @@ axfold_status axf_kernel_integers(axf_step *step, int64_t count, int64_t **table
 }
 
 void axf_free_table(axf_step *step, const void *table) {
-    axf_free_owned(&step->temporaries, table);
+    for (axf_storage **link = &step->temporaries.storage; *link; link = &(*link)->next) {
+        axf_storage *storage = *link;
+        if (storage->data == table) {
+            *link = storage->next;
+            axf_free_storage(storage);
+            return;
+        }
+    }
 }
 
 double axf_copy_bytes(const axf_step *step, const axf_array *array) {

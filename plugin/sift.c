@@ -6,8 +6,6 @@
 
 /* Lines shorter than this would leave most of a segment across empty. */
 enum { SHORT_LINE = 16 };
-/* A smaller matrix is still in the cache for a second pass. */
-enum { LEAST_SWEPT = 64 << 20, SAMPLES = 1 << 17 };
 
 axf_sift_axes axf_order_axes(const axf_sifting *what) {
     int rank = what->input->form.rank;
@@ -60,16 +58,11 @@ void axf_plan_sift(const axf_sifting *what, const axf_sift_axes *axes, const voi
         (sift->items + 1) * (int64_t)sizeof *job->counts + words * (int64_t)sizeof *job->mask;
 }
 
-static axfold_status make_tables(axf_step *step, axf_sift *sift) {
+axfold_status axf_count_entries(axf_step *step, axf_sift *sift) {
     void *table = NULL;
     AXF_TRY(axf_kernel_table(step, (size_t)sift->table_bytes, &table));
     sift->job.counts = table;
     sift->job.mask = (uint32_t *)(sift->job.counts + sift->items + 1);
-    return AXFOLD_OK;
-}
-
-axfold_status axf_count_entries(axf_step *step, axf_sift *sift) {
-    AXF_TRY(make_tables(step, sift));
     /* Marks along do not depend on where lines end, so lines that continue each other are one. */
     axf_sift_job job = sift->job;
     if (!sift->across && axf_has_plain_strides(&job)) {
@@ -108,69 +101,20 @@ axfold_status axf_place_members(axf_step *step, axf_sparse *result, axf_found *f
     return AXFOLD_OK;
 }
 
-static bool sweep_pays(const axf_step *step, const axf_sift *sift) {
-    const axf_sift_job *job = &sift->job;
-    int64_t size = (int64_t)job->cell.size * job->cell.parts;
-    int64_t least = step->context->tile_bytes ? step->context->tile_bytes : LEAST_SWEPT;
-    return step->engine->table->sweep && !sift->across && axf_has_plain_strides(job) &&
-           (job->minors == 1 || job->minor_dims.stride[0] == 1) &&
-           (job->lines == 1 || job->line_dims.stride[0] == job->minors) && size <= 8 &&
-           job->lines * job->minors * size >= least;
-}
-
-/* Room that is too small about once in 30,000 matrices, whatever their pattern. */
-static axfold_status guess_entries(axf_step *step, const axf_sift_job *sift, int64_t *room) {
-    axf_sample_marks_job job = {sift->data, sift->cell, sift->sieve, sift->lines * sift->minors,
-                                NULL};
-    int64_t marked = 0;
-    AXF_TRY(axf_run_tallied(step, AXF_KERNEL_sample_marks, &job, SAMPLES, &job.marked, &marked, 1));
-    double share = ((double)marked + 4.0 * sqrt((double)marked) + 12.0) / SAMPLES;
-    share *= step->context->always_exact ? 0.5 : 1.0; /* so that tests see a guess fail */
-    *room = (int64_t)ceil(fmin(share, 1.0) * (double)job.elements);
-    return AXFOLD_OK;
-}
-
-/* Reads the matrix once, into a result of a guessed size. If that was too small, the entries have
- * at least been counted. */
-static axfold_status sweep(axf_step *step, const axf_sifting *what, axf_sift *sift, bool *filled) {
-    const axf_engine *engine = step->engine;
-    axf_sparse *result = what->result;
-    int64_t room = 0;
-    AXF_TRY(guess_entries(step, &sift->job, &room));
-    AXF_TRY(axf_size_result(step, what, room));
-    if (axf_sparse_bytes(result) + (double)sift->table_bytes > axf_room_left(step) / 2) {
-        return axf_count_entries(step, sift);
-    }
-    AXF_TRY(make_tables(step, sift));
-    AXF_TRY(axf_place_members(step, result, &sift->job.found));
-    AXF_TRY(engine->table->sweep(engine->queue, &sift->job, sift->items, room, step->error));
-    AXF_TRY(axf_fetch(step, &sift->entries, sift->job.counts + sift->items, sizeof sift->entries));
-    *filled = sift->entries <= room;
-    for (int i = 0; i < AXF_MEMBERS && !*filled; i++) {
-        axf_free_owned(&step->values, result->members[i].data);
-        result->members[i].data = NULL;
-    }
-    return AXFOLD_OK;
-}
-
 axfold_status axf_sift_whole(axf_step *step, const axf_sifting *what, axf_sift *sift) {
     const axf_sift_job *job = &sift->job;
     axf_sparse *result = what->result;
     axfold_context *context = step->context;
     axf_start_progress(context, 2);
     context->progress.span = 1;
-    bool filled = false;
-    AXF_TRY(sweep_pays(step, sift) ? sweep(step, what, sift, &filled)
-                                   : axf_count_entries(step, sift));
+    AXF_TRY(axf_count_entries(step, sift));
     context->progress.done = 1;
 
+    axf_found found;
     AXF_TRY(axf_size_result(step, what, sift->entries));
-    if (!filled) {
-        axf_found found;
-        AXF_TRY(axf_check_room(step, axf_sparse_bytes(result)));
-        AXF_TRY(axf_place_members(step, result, &found));
-        AXF_TRY(axf_fill_entries(step, sift, found));
-    }
+    AXF_TRY(axf_check_room(step, axf_sparse_bytes(result)));
+    AXF_TRY(axf_place_members(step, result, &found));
+    AXF_TRY(axf_fill_entries(step, sift, found));
     context->progress.done = 2;
     context->progress.span = 0;
     if (result->format == AXF_COO) {

@@ -67,17 +67,6 @@ void axf_own_storage(axf_values *values, axf_storage *storage) {
     values->storage = storage;
 }
 
-void axf_free_owned(axf_values *values, const void *data) {
-    for (axf_storage **link = &values->storage; *link; link = &(*link)->next) {
-        axf_storage *storage = *link;
-        if (storage->data == data) {
-            *link = storage->next;
-            axf_free_storage(storage);
-            return;
-        }
-    }
-}
-
 void axf_free_values(axf_values *values) {
     axf_values all = *values; /* which may itself lie in one of the blocks */
     while (all.storage) {

@@ -19,8 +19,6 @@ void *axf_keep(axf_values *values, const void *data, size_t size);
 void axf_put(axf_values *values, axfold_value *container, const char *name, axfold_value value);
 axfold_value axf_integer_list(axf_values *values, int count, const int64_t *integers);
 void axf_own_storage(axf_values *values, axf_storage *storage);
-/* Frees the storage that starts there, if they own one. */
-void axf_free_owned(axf_values *values, const void *data);
 
 /* The storage behind an array that this plugin returned, or NULL. */
 const axf_storage *axf_storage_of(const axfold_value *value);

@@ -56,13 +56,6 @@ AXF_INLINE int64_t axf_atomic_add(int64_t *shared, int64_t x) {
 #endif
 }
 
-/* SplitMix64's output function. */
-AXF_INLINE uint64_t axf_scramble(uint64_t x) {
-    x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9U;
-    x = (x ^ x >> 27) * 0x94d049bb133111ebU;
-    return x ^ x >> 31;
-}
-
 /* How many bits the numbers below a bound take. */
 AXF_INLINE int axf_bits_below(int64_t bound) {
     int bits = 0;

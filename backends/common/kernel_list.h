@@ -15,9 +15,10 @@
     X(scan_spread, 256) X(scan_prefixes, 1) X(scan_exact_totals, 4) X(scan_exact, 4)
 
 #define AXF_SIFT_KERNELS(X)                                                                        \
-    X(sample_marks, 4096)                                                                          \
-    X(mark_along, 32) X(fill_along, 64) X(mark_across, 1024) X(fill_across, 512)                   \
-        X(point_lines, 16384) X(tally_piece, 16384) X(place_piece, 8192)
+    X(mark_along, 32)                                                                              \
+    X(fill_along, 64)                                                                              \
+    X(mark_across, 1024)                                                                           \
+    X(fill_across, 512) X(point_lines, 16384) X(tally_piece, 16384) X(place_piece, 8192)
 
 #define AXF_SCATTER_KERNELS(X) X(blank, 1 << 18) X(scatter, 16384)
 

@@ -133,6 +133,13 @@ AXF_INLINE void axf_krylov_fold(const axf_krylov_fold_job *job, int64_t begin, i
     }
 }
 
+/* SplitMix64's output function. */
+AXF_INLINE uint64_t axf_scramble(uint64_t x) {
+    x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9U;
+    x = (x ^ x >> 27) * 0x94d049bb133111ebU;
+    return x ^ x >> 31;
+}
+
 /* An item is a double, which becomes a random one between -1 and 1, and never 0. */
 typedef struct axf_krylov_draw_job {
     double *target;

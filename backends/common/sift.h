@@ -218,24 +218,6 @@ AXF_INLINE void axf_fill_across(const axf_sift_job *job, int64_t begin, int64_t 
     }
 }
 
-/* Counts the marks among elements of an unbroken matrix that are drawn at random, an item each. */
-typedef struct axf_sample_marks_job {
-    const void *data;
-    axf_cell cell;
-    axf_sieve sieve;
-    int64_t elements;
-    int64_t *marked;
-} axf_sample_marks_job;
-
-AXF_INLINE void axf_sample_marks(const axf_sample_marks_job *job, int64_t begin, int64_t end) {
-    for (int64_t item = begin; item < end; item++) {
-        int64_t at = (int64_t)(axf_scramble((uint64_t)item) % (uint64_t)job->elements);
-        if (axf_mark(&job->sieve, job->cell, job->data, at)) {
-            axf_atomic_add(job->marked, 1);
-        }
-    }
-}
-
 /* Item i is pointer i. With a mask along, a line is `step` elements; without, `step` counts. */
 typedef struct axf_point_lines_job {
     const int64_t *counts;

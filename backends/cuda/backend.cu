@@ -220,6 +220,6 @@ const axf_backend *axfold_backend_module(void) {
         AXFOLD_VERSION,      open_queue, close_queue,  follow,      allocate,
         free_memory,         staging,    move,         move,        clear,
         copy_elements,       cuda_sum,   cuda_enclose, cuda_settle, cuda_add_exactly,
-        cuda_settle_exactly, cuda_run,   cuda_prefix,  cuda_sort,   cuda_sweep};
+        cuda_settle_exactly, cuda_run,   cuda_prefix,  cuda_sort};
     return &table;
 }

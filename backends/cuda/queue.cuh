@@ -67,8 +67,6 @@ axfold_status cuda_run(axf_queue *queue, axf_kernel kernel, const void *job, int
                        axfold_error *error);
 axfold_status cuda_prefix(axf_queue *queue, int64_t *counts, int64_t length, axfold_error *error);
 axfold_status cuda_sort(axf_queue *queue, axf_pairs *pairs, int bits, axfold_error *error);
-axfold_status cuda_sweep(axf_queue *queue, const axf_sift_job *job, int64_t items, int64_t room,
-                         axfold_error *error);
 axfold_status cuda_sum(axf_queue *queue, const axf_terms *terms, const axf_result *result,
                        axf_doubts *doubts, axfold_error *error);
 axfold_status cuda_enclose(axf_queue *queue, const axf_terms *terms, double *enclosures,

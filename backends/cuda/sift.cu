@@ -1,10 +1,14 @@
 // The walks of common/sift.h. A thread starts a batch of loads before it uses any, and entries pass
 // through shared memory, so that a warp writes them as unbroken runs.
-#include "backends/cuda/element.cuh"
+#include "backends/common/sift.h"
 #include "backends/cuda/queue.cuh"
+
+#include <type_traits>
 
 namespace {
 
+constexpr int WARP = 32;
+constexpr unsigned EVERY_LANE = 0xffffffff;
 constexpr int THREADS = 256;
 constexpr int WARPS = THREADS / WARP;
 // The registers that a thread has loads in flight for: while marking, and while filling across.
@@ -16,6 +20,32 @@ constexpr int GATHERS = 4;
 constexpr int FILL_BLOCKS = 4;
 
 static_assert(AXF_MARKS == WARP && AXF_ALONG_SPAN == WARP * WARP && AXF_ACROSS_SPAN <= THREADS);
+
+template <int SIZE, int PARTS> struct element {
+    using real = std::conditional_t<
+        SIZE == 1, uint8_t,
+        std::conditional_t<SIZE == 2, uint16_t, std::conditional_t<SIZE == 4, uint32_t, uint64_t>>>;
+    static constexpr int REGISTERS = (SIZE * PARTS + 3) / 4;
+    real part[PARTS];
+
+    static __device__ __forceinline__ element load(const element *from) {
+        element x;
+#pragma unroll
+        for (int p = 0; p < PARTS; p++) {
+            x.part[p] = __ldg(&from->part[p]);
+        }
+        return x;
+    }
+
+    // With a narrow stride and a constant k, the address is a single instruction.
+    static __device__ __forceinline__ element load(const element *from, int stride, int k) {
+        return load((const element *)((const char *)from + (int64_t)stride * (k * SIZE * PARTS)));
+    }
+
+    __device__ __forceinline__ bool is_kept(const axf_sieve &sieve) const {
+        return axf_passes(&sieve, SIZE, part[0]) || axf_passes(&sieve, SIZE, part[PARTS - 1]);
+    }
+};
 
 // ---- Along: a warp has a segment, and a lane a word of its mask ---------------------------------
 

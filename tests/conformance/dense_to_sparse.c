@@ -302,32 +302,6 @@ void dense_to_sparse_of_each_kind_of_shape(void **state) {
 
 /* Under the tight budget no matrix here fits, nor its mask, nor all the pieces beside the result.
  */
-/* A device guesses the size of the result when the matrix exceeds a tile, and under EXACT_IN_TILES
- * guesses wrong. */
-void dense_to_sparse_of_unbroken_matrices(void **state) {
-    (void)state;
-    static const char *const types[] = {"uint8", "float16", "float32", "float64", "complex64"};
-    static const int64_t shapes[][2] = {{1, 8192}, {9001, 3}, {37, 2100}, {2503, 2048}};
-    random_state random = seeded(65);
-    for (size_t i = 0; i < COUNT_OF(shapes) * COUNT_OF(types); i++) {
-        const int64_t *shape = shapes[i % COUNT_OF(shapes)];
-        bool large = shape[0] * shape[1] > 1 << 20;
-        if (large && current_target->device_type == AXFOLD_DEVICE_CPU) {
-            continue;
-        }
-        sifting s = {.x = new_matrix(types[i / COUNT_OF(shapes)], shape[0], shape[1], false),
-                     .storage = {.format = i % 3 ? "csr" : "coo", .base = one_in(&random, 2)},
-                     .from = IN_BACKEND_MEMORY};
-        s.storage.index_type = one_in(&random, 3) ? "int64" : NULL;
-        sprinkle(&s.x, &random, large ? 40 : (int64_t)1 << random_below(&random, 7));
-        for (int wrong = 0; wrong < 2; wrong++) {
-            s.run_with = wrong ? EXACT_IN_TILES : TINY_TILES;
-            check_sifting(&s);
-        }
-        free_strided(&s.x);
-    }
-}
-
 void dense_to_sparse_streams_within_the_budget(void **state) {
     (void)state;
     random_state random = seeded(64);
@@ -366,8 +340,7 @@ void dense_to_sparse_refuses_what_has_no_answer(void **state) {
     for (s.from = IN_BACKEND_MEMORY; s.from <= IN_FILE; s.from++) {
         record arguments = {0};
         fill_arguments(&s, &arguments);
-        expect_bad_input(operation, TIGHT_MEMORY, &arguments, "needs at least %d bytes",
-                         100 * 100 * 12 + 101 * 8);
+        expect_bad_input(operation, TIGHT_MEMORY, &arguments, "needs at least %d bytes", 100 * 100 * 12 + 101 * 8);
     }
 
     record arguments = {0};

@@ -84,7 +84,7 @@
                                                     dense_to_sparse_compares_exactly) X(dense_to_sparse_of_random_layouts) \
                                                     X(dense_to_sparse_of_random_files) X(                                  \
                                                         dense_to_sparse_of_each_kind_of_shape)                             \
-                                                        X(dense_to_sparse_of_unbroken_matrices) X(                         \
+                                                         X(                         \
                                                             dense_to_sparse_streams_within_the_budget)                     \
                                                             X(dense_to_sparse_notices_a_file_that_changes) X(              \
                                                                 dense_to_sparse_refuses_what_has_no_answer)                \
