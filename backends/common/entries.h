@@ -39,6 +39,13 @@ AXF_INLINE bool axf_is_below(int64_t index, int64_t extent) {
     return (uint64_t)index < (uint64_t)extent;
 }
 
+/* Whether pointer `number` is sound after `before`, given the lines and entries of the matrix. */
+AXF_INLINE bool axf_is_sound_pointer(int64_t pointer, int64_t before, int64_t number, int64_t lines,
+                                     int64_t entries) {
+    return pointer >= axf_max(before, number == lines ? entries : 0) &&
+           pointer <= (number == 0 ? 0 : entries);
+}
+
 /* The guide names the line of every entry whose number is a multiple of 2 to this power. With it a
  * thread finds any entry's line in a few steps, so work can be shared out by entries, and takes the
  * same time however they are spread over the lines. */

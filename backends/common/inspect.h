@@ -49,8 +49,7 @@ AXF_INLINE void axf_check_pointers(const axf_check_pointers_job *job, int64_t be
     for (int64_t i = strip.first; i < strip.stop; i += strip.step) {
         int64_t pointer = axf_load_index(&job->stored, i * job->stored.stride);
         int64_t before = axf_load_index(&job->stored, (i - (i > 0)) * job->stored.stride);
-        int64_t least = i == job->lines ? job->entries : axf_max(before, 0);
-        if (pointer < least || pointer > (i == 0 ? 0 : job->entries)) {
+        if (!axf_is_sound_pointer(pointer, before, i, job->lines, job->entries)) {
             bad = axf_min(bad, i);
         } else {
             longest = axf_max(longest, pointer - before);

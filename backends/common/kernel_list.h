@@ -3,58 +3,25 @@
 #ifndef AXF_COMMON_KERNEL_LIST_H
 #define AXF_COMMON_KERNEL_LIST_H
 
-#define AXF_PRIMITIVE_KERNELS(X)                                                                   \
-    X(prefix_totals, 1) X(prefix_spread, 1) X(radix_count, 1) X(radix_move, 1)
-
-#define AXF_SPARSE_SUM_KERNELS(X)                                                                  \
-    X(pointer_run, 16384) X(sparse_sum, 1) X(number_picks, 16384) X(fold_replicas, 16384)
-
-#define AXF_SCAN_KERNELS(X)                                                                        \
-    X(scan_totals, 1)                                                                              \
-    X(scan_fold, 256)                                                                              \
-    X(scan_spread, 256) X(scan_prefixes, 1) X(scan_exact_totals, 4) X(scan_exact, 4)
-
-#define AXF_SIFT_KERNELS(X)                                                                        \
-    X(mark_along, 32)                                                                              \
-    X(fill_along, 64)                                                                              \
-    X(mark_across, 1024)                                                                           \
-    X(fill_across, 512) X(point_lines, 16384) X(tally_piece, 16384) X(place_piece, 8192)
-
-#define AXF_SCATTER_KERNELS(X) X(blank, 1 << 18) X(scatter, 16384)
-
-#define AXF_XXZ_KERNELS(X) X(xxz_width, 4096) X(xxz_rows, 4096) X(xxz_exact, 256)
-
-#define AXF_INSPECT_KERNELS(X)                                                                     \
-    X(check_pointers, 2048) X(check_counts, 1024) X(make_guide, 4096) X(inspect, 1024)
-
-#define AXF_ARRANGE_KERNELS(X)                                                                     \
-    X(make_keys, 16384)                                                                            \
-    X(find_pointers, 4096)                                                                         \
-    X(add_pointers, 32768)                                                                         \
-    X(find_repeat, 16384) X(fill, 16384) X(fill_both, 16384) X(mark_kept, 16384) X(list_kept, 32768)
-
 #define AXF_LINES_IN_TASK 256
-#define AXF_LINE_SUM_KERNELS(X)                                                                    \
-    X(widen, 32768)                                                                                \
-    X(group_sums, 512)                                                                             \
-    X(line_sums, AXF_LINES_IN_TASK) X(count_pieces, 4096) X(add_pieces, 1) X(settle_doubts, 64)
 
 /* clang-format off */
-#define AXF_LANCZOS_KERNELS(X) \
-    X(symmetry_check, 16384) X(krylov_dots, 1024) X(krylov_combine, 1024) X(krylov_fold, 1024) \
-    X(krylov_draw, 65536) X(krylov_widen, 65536) X(krylov_peak, 65536)
-
 #define AXF_EACH_KERNEL(X) \
-    AXF_PRIMITIVE_KERNELS(X) \
-    AXF_INSPECT_KERNELS(X) \
-    AXF_ARRANGE_KERNELS(X) \
-    AXF_LINE_SUM_KERNELS(X) \
-    AXF_LANCZOS_KERNELS(X) \
-    AXF_SPARSE_SUM_KERNELS(X) \
-    AXF_SCAN_KERNELS(X) \
-    AXF_SIFT_KERNELS(X) \
-    AXF_SCATTER_KERNELS(X) \
-    AXF_XXZ_KERNELS(X)
+    X(prefix_totals, 1) X(prefix_spread, 1) X(radix_count, 1) X(radix_move, 1) \
+    X(check_pointers, 2048) X(check_counts, 1024) X(make_guide, 4096) X(inspect, 1024) \
+    X(make_keys, 16384) X(find_pointers, 4096) X(add_pointers, 32768) X(find_repeat, 16384) \
+        X(fill, 16384) X(fill_both, 16384) X(mark_kept, 16384) X(list_kept, 32768) \
+    X(widen, 32768) X(group_sums, 512) X(line_sums, AXF_LINES_IN_TASK) X(count_pieces, 4096) \
+        X(add_pieces, 1) X(settle_doubts, 64) \
+    X(symmetry_check, 16384) X(krylov_dots, 1024) X(krylov_combine, 1024) X(krylov_fold, 1024) \
+        X(krylov_draw, 65536) X(krylov_widen, 65536) X(krylov_peak, 65536) \
+    X(pointer_run, 16384) X(sparse_sum, 1) X(number_picks, 16384) X(fold_replicas, 16384) \
+    X(scan_totals, 1) X(scan_fold, 256) X(scan_spread, 256) X(scan_prefixes, 1) \
+        X(scan_exact_totals, 4) X(scan_exact, 4) \
+    X(mark_along, 32) X(fill_along, 64) X(mark_across, 1024) X(fill_across, 512) \
+        X(point_lines, 16384) X(tally_piece, 16384) X(place_piece, 8192) \
+    X(blank, 1 << 18) X(scatter, 16384) \
+    X(xxz_width, 4096) X(xxz_rows, 4096) X(xxz_exact, 256)
 /* clang-format on */
 
 /* Those that only the cpu backend has. */

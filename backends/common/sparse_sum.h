@@ -25,8 +25,7 @@ AXF_INLINE void axf_pointer_run(const axf_pointer_run_job *job, int64_t begin, i
     for (int64_t i = begin; i < end; i++) {
         int64_t pointer = axf_load_index(&job->stored, i * job->stored.stride);
         int64_t number = job->first + i;
-        if (pointer < axf_max(before, number == job->lines ? job->entries : 0) ||
-            pointer > (number == 0 ? 0 : job->entries)) {
+        if (!axf_is_sound_pointer(pointer, before, number, job->lines, job->entries)) {
             axf_atomic_min(&job->tallies[AXF_RUN_FAULT], number);
         }
         job->pointers[i] = before = pointer;

@@ -5,11 +5,23 @@
 
 /* The kernels with a walk of their own, which returns false for a job that it leaves to the common
  * one. */
-#define OWN_WALKS(X)                                                                               \
-    X(inspect)                                                                                     \
-    X(line_sums) X(group_sums) X(scan_totals) X(scan_prefixes) X(krylov_dots) X(krylov_combine)    \
-        X(sparse_sum) X(mark_along) X(fill_along) X(mark_across) X(fill_across) X(place_piece)     \
-            X(scatter)
+/* clang-format off */
+#define OWN_WALKS(X) \
+    X(inspect) \
+    X(line_sums) \
+    X(group_sums) \
+    X(scan_totals) \
+    X(scan_prefixes) \
+    X(krylov_dots) \
+    X(krylov_combine) \
+    X(sparse_sum) \
+    X(mark_along) \
+    X(fill_along) \
+    X(mark_across) \
+    X(fill_across) \
+    X(place_piece) \
+    X(scatter)
+/* clang-format on */
 
 #define DECLARE_WALK(name)                                                                         \
     bool FOR_PATH(cpu_##name)(const axf_##name##_job *job, int64_t begin, int64_t end);

@@ -47,11 +47,12 @@ AXF_INLINE void add_products(cascades *c, reals a, reals x) {
  * would cost far more than this pass, which also brings them into the cache. */
 static bool are_sound(const axf_line_sums_job *job, int64_t first, int64_t stop) {
     const uint32_t *indices = job->entries.minor.data;
-    uint32_t highest = 0;
+    uint32_t minors = (uint32_t)job->entries.minors;
+    uint32_t beyond = 0;
     for (int64_t i = first; i < stop; i++) {
-        highest = indices[i] > highest ? indices[i] : highest;
+        beyond |= indices[i] >= minors;
     }
-    return first == stop || highest < job->entries.minors;
+    return !beyond;
 }
 
 /* As axf_term_of, for an entry and a part in each lane of a simple job. live is all ones or zero.

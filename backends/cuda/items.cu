@@ -4,11 +4,19 @@
 
 // The kernels with a walk of their own. It launches them, or returns false for a job that it leaves
 // to the common one.
-#define OWN_WALKS(X)                                                                               \
-    X(line_sums)                                                                                   \
-    X(group_sums)                                                                                  \
-    X(scan_totals) X(scan_fold) X(scan_spread) X(scan_prefixes) X(mark_along) X(fill_along)        \
-        X(mark_across) X(fill_across)
+// clang-format off
+#define OWN_WALKS(X) \
+    X(line_sums) \
+    X(group_sums) \
+    X(scan_totals) \
+    X(scan_fold) \
+    X(scan_spread) \
+    X(scan_prefixes) \
+    X(mark_along) \
+    X(fill_along) \
+    X(mark_across) \
+    X(fill_across)
+// clang-format on
 
 #define DECLARE_WALK(name)                                                                         \
     bool cuda_##name(axf_queue *queue, const axf_##name##_job &job, int64_t items);

@@ -11,7 +11,7 @@ CUDA_R_32F = 0
 
 
 def dense_to_csr(x: Any) -> SimpleNamespace:
-    """For a float32 CuPy matrix, contiguous in either order."""
+    """For a float32 CuPy matrix, contiguous in either order. The rows come out unsorted."""
     cp = importlib.import_module("cupy")
     api = importlib.import_module("cupy_backends.cuda.libs.cusparse")
     handle = cp.cuda.device.get_cusparse_handle()
@@ -42,3 +42,12 @@ def dense_to_csr(x: Any) -> SimpleNamespace:
     api.destroySpMat(counted)
     api.destroyDnMat(dense)
     return SimpleNamespace(data=data, indices=indices, indptr=indptr)
+
+
+def dense_to_sorted_csr(x: Any) -> Any:
+    """What Axfold and PyTorch give."""
+    found = dense_to_csr(x)
+    sparse = importlib.import_module("cupyx.scipy.sparse")
+    matrix = sparse.csr_matrix((found.data, found.indices, found.indptr), shape=x.shape)
+    importlib.import_module("cupyx.cusparse").csrsort(matrix)
+    return matrix

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import skew
-from cusparse_dense import dense_to_csr
+from cusparse_dense import dense_to_csr, dense_to_sorted_csr
 from energies import LEVELS
 from measure import milliseconds, require, row, table
 from table import Value
@@ -38,13 +38,15 @@ def dense_matrix(b: Workbench, side: int, percent: int) -> Any:
 def dense_to_sparse(name: str, b: Workbench, side: int, percent: int, order: str) -> None:
     x = dense_matrix(b, side, percent)
     x = x if order == "row-major" else x.T
-    first: dict[str, Work] = (
-        {"cuSPARSE": lambda: dense_to_csr(x)}
-        if b.on_gpu
-        else {"SciPy": lambda: b.sparse.csr_matrix(x)}
-    )
+    peers: dict[str, Work] = {"SciPy": lambda: b.sparse.csr_matrix(x)}
+    if b.on_gpu:
+        peers = {
+            "cuSPARSE and a sort": lambda: dense_to_sorted_csr(x),
+            "cuSPARSE unsorted": lambda: dense_to_csr(x),
+            "CuPy unsorted": lambda: b.cusparse.denseToSparse(b.xp.asfortranarray(x), "csr"),
+        }
     run = b.axfold.prepare("dense_to_sparse", x=b.place(x))
-    peers = first | torch_peer(b, x, "to_sparse_csr")
+    peers |= torch_peer(b, x, "to_sparse_csr")
     b.compare(name, run, peers, b.same_matrix, {"cuda": 2, "cpu": 8})
 
 

@@ -37,6 +37,8 @@ static void a_flat_buffer_is_another_matrix_in_the_other_order(void **state) {
 
 static void only_zeros_are_dropped(void **state) {
     (void)state;
+    expect_csr("dense_to_sparse x=[9007199254740993,9007199254740994] threshold=9007199254740993",
+               "9007199254740994", "1", "0, 1", "1, 2");
     expect_csr("dense_to_sparse 'x=[[-0.0, nan, 0], [-5.2, 5e-324, inf]]'",
                "nan, -5.2, 5e-324, inf", "1, 0, 1, 2", "0, 1, 4", "2, 3");
 }

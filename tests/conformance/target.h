@@ -9,92 +9,113 @@
 
 #include <stdbool.h>
 
-#define CASES(X)                                                                                                           \
-    X(sum_gives_the_reference_values)                                                                                      \
-    X(sum_of_special_values)                                                                                               \
-    X(sum_follows_the_storage_order)                                                                                       \
-    X(sum_of_integers_overflows_only_at_the_end)                                                                           \
-    X(sum_reports_the_lowest_overflow)                                                                                     \
-    X(sum_takes_the_fallback_only_when_it_must)                                                                            \
-    X(sum_ignores_the_hosts_floating_point_mode)                                                                           \
-    X(sum_feeds_the_next_step_where_it_ran)                                                                                \
-    X(mean_near_ties)                                                                                                      \
-    X(sum_of_every_float16)                                                                                                \
-    X(sum_of_random_layouts)                                                                                               \
-    X(sum_of_random_files)                                                                                                 \
-    X(sum_of_every_rank)                                                                                                   \
-    X(sum_of_each_kind_of_shape)                                                                                           \
-    X(sum_of_long_hard_columns_and_rows)                                                                                   \
-    X(sum_of_ones_beyond_float32s_reach)                                                                                   \
-    X(sum_of_more_than_2_to_32_terms)                                                                                      \
-    X(sum_at_offsets_beyond_2_to_32)                                                                                       \
-    X(convert_of_random_matrices)                                                                                          \
-    X(convert_keeps_lone_bits_and_rounds_sums_once)                                                                        \
-    X(convert_of_integers_overflows_only_at_the_end)                                                                       \
-    X(convert_of_empty_matrices)                                                                                           \
-    X(convert_of_huge_extents)                                                                                             \
-    X(convert_of_many_entries)                                                                                             \
-    X(convert_of_long_runs_of_duplicates)                                                                                  \
-    X(convert_refuses_duplicates_on_request)                                                                               \
-    X(expand_of_random_padded_rows)                                                                                        \
-    X(expand_of_random_sparse_triangles)                                                                                   \
-    X(expand_of_many_entries)                                                                                              \
-    X(expand_gives_the_reference_values)                                                                                   \
-    X(expand_names_the_first_bad_slot)                                                                                     \
-    X(expand_refuses_shapes_that_disagree)                                                                                 \
-    X(spmv_gives_the_reference_values)                                                                                     \
-    X(spmv_of_an_expanded_triangle)                                                                                        \
-    X(spmv_of_integers_is_exact)                                                                                           \
-    X(spmv_of_empty_matrices)                                                                                              \
-    X(spmv_of_every_pair_of_types)                                                                                         \
-    X(spmv_of_random_floating_point_matrices)                                                                              \
-    X(spmv_of_float64_at_every_mean_length)                                                                                \
-    X(spmv_of_rows_of_every_length)                                                                                        \
-    X(spmv_of_very_long_rows_beside_short_ones)                                                                            \
-    X(spmv_takes_the_fallback_only_when_it_must)                                                                           \
-    X(sparse_inputs_name_the_first_bad_pointer)                                                                            \
-    X(sparse_inputs_name_the_first_bad_index)                                                                              \
-    X(triangles_name_the_first_entry_that_is_astray)                                                                       \
-    X(sparse_results_that_cannot_fit_are_refused)                                                                          \
-    X(sparse_work_fits_the_memory_that_is_named)                                                                           \
-    X(sparse_errors_say_what_is_stored)                                                                                    \
-    X(spmv_refuses_a_vector_of_another_length) X(sparse_of_more_than_2_to_31_entries) X(                                   \
-        spmv_names_the_first_bad_index_in_rows_of_any_length) X(lanczos_gives_the_energy_table)                            \
-        X(lanczos_gives_the_correlations_of_a_ring) X(lanczos_of_random_matrices) X(                                       \
-            lanczos_of_awkward_matrices) X(lanczos_of_a_long_run) X(lanczos_of_every_type)                                 \
-            X(lanczos_is_not_misled_by_its_start) X(lanczos_finds_a_close_level_below_its_start) X(                        \
-                lanczos_scales_with_its_matrix) X(lanczos_has_the_same_bits_everywhere) X(lanczos_plans_its_results)       \
-                X(lanczos_reports_progress_and_can_be_cancelled) X(lanczos_refuses_bad_matrices) X(                        \
-                    lanczos_refuses_bad_arguments) X(lanczos_never_hides_a_failure_to_converge)                            \
-                    X(sparse_sum_gives_the_reference_values) X(sparse_sum_of_random_matrices) X(                           \
-                        sparse_sum_of_empty_matrices) X(sparse_sum_of_skewed_matrices)                                     \
-                        X(sparse_sum_takes_the_fallback_only_when_it_must) X(                                              \
-                            sparse_sum_reports_the_lowest_overflow)                                                        \
-                            X(sparse_mean_counts_more_zeros_than_a_double_can) X(                                          \
-                                sparse_sum_names_the_first_bad_pointer) X(sparse_sum_names_the_first_bad_index)            \
-                                X(sparse_sum_names_the_first_entry_outside_its_triangle) X(                                \
-                                    sparse_sum_needs_an_axis) X(sparse_sum_reports_progress_and_can_be_cancelled)          \
-                                    X(scan_gives_the_reference_values) X(scan_of_special_values) X(                        \
-                                        scan_describes_its_result) X(scan_refuses_a_bad_axis)                              \
-                                        X(scan_reports_the_lowest_overflow) X(                                             \
-                                            scan_takes_the_fallback_only_when_it_must) X(scan_of_random_layouts)           \
-                                            X(scan_of_random_files) X(scan_of_every_rank) X(                               \
-                                                scan_of_each_kind_of_shape) X(scan_of_long_hard_lines)                     \
-                                                X(dense_to_sparse_gives_the_reference_values) X(                           \
-                                                    dense_to_sparse_compares_exactly) X(dense_to_sparse_of_random_layouts) \
-                                                    X(dense_to_sparse_of_random_files) X(                                  \
-                                                        dense_to_sparse_of_each_kind_of_shape)                             \
-                                                         X(                         \
-                                                            dense_to_sparse_streams_within_the_budget)                     \
-                                                            X(dense_to_sparse_notices_a_file_that_changes) X(              \
-                                                                dense_to_sparse_refuses_what_has_no_answer)                \
-                                                                X(sparse_to_dense_gives_the_reference_values) X(           \
-                                                                    sparse_to_dense_of_random_matrices)                    \
-                                                                    X(sparse_to_dense_beyond_the_budget) X(                \
-                                                                        sparse_to_dense_of_many_entries)                   \
-                                                                        X(xxz_of_random_models) X(                         \
-                                                                            xxz_of_named_lattices)                         \
-                                                                            X(xxz_refuses_what_has_no_answer)
+/* clang-format off */
+#define CASES(X) \
+    X(sum_gives_the_reference_values) \
+    X(sum_of_special_values) \
+    X(sum_follows_the_storage_order) \
+    X(sum_of_integers_overflows_only_at_the_end) \
+    X(sum_reports_the_lowest_overflow) \
+    X(sum_takes_the_fallback_only_when_it_must) \
+    X(sum_ignores_the_hosts_floating_point_mode) \
+    X(sum_feeds_the_next_step_where_it_ran) \
+    X(mean_near_ties) \
+    X(sum_of_every_float16) \
+    X(sum_of_random_layouts) \
+    X(sum_of_random_files) \
+    X(sum_of_every_rank) \
+    X(sum_of_each_kind_of_shape) \
+    X(sum_of_long_hard_columns_and_rows) \
+    X(sum_of_ones_beyond_float32s_reach) \
+    X(sum_of_more_than_2_to_32_terms) \
+    X(sum_at_offsets_beyond_2_to_32) \
+    X(convert_of_random_matrices) \
+    X(convert_keeps_lone_bits_and_rounds_sums_once) \
+    X(convert_of_integers_overflows_only_at_the_end) \
+    X(convert_of_empty_matrices) \
+    X(convert_of_huge_extents) \
+    X(convert_of_many_entries) \
+    X(convert_of_long_runs_of_duplicates) \
+    X(convert_refuses_duplicates_on_request) \
+    X(expand_of_random_padded_rows) \
+    X(expand_of_random_sparse_triangles) \
+    X(expand_of_many_entries) \
+    X(expand_gives_the_reference_values) \
+    X(expand_names_the_first_bad_slot) \
+    X(expand_refuses_shapes_that_disagree) \
+    X(spmv_gives_the_reference_values) \
+    X(spmv_of_an_expanded_triangle) \
+    X(spmv_of_integers_is_exact) \
+    X(spmv_of_empty_matrices) \
+    X(spmv_of_every_pair_of_types) \
+    X(spmv_of_random_floating_point_matrices) \
+    X(spmv_of_float64_at_every_mean_length) \
+    X(spmv_of_rows_of_every_length) \
+    X(spmv_of_very_long_rows_beside_short_ones) \
+    X(spmv_takes_the_fallback_only_when_it_must) \
+    X(sparse_inputs_name_the_first_bad_pointer) \
+    X(sparse_inputs_name_the_first_bad_index) \
+    X(triangles_name_the_first_entry_that_is_astray) \
+    X(sparse_results_that_cannot_fit_are_refused) \
+    X(sparse_work_fits_the_memory_that_is_named) \
+    X(sparse_errors_say_what_is_stored) \
+    X(spmv_refuses_a_vector_of_another_length) \
+    X(sparse_of_more_than_2_to_31_entries) \
+    X(spmv_names_the_first_bad_index_in_rows_of_any_length) \
+    X(lanczos_gives_the_energy_table) \
+    X(lanczos_gives_the_correlations_of_a_ring) \
+    X(lanczos_of_random_matrices) \
+    X(lanczos_of_awkward_matrices) \
+    X(lanczos_of_a_long_run) \
+    X(lanczos_of_every_type) \
+    X(lanczos_is_not_misled_by_its_start) \
+    X(lanczos_finds_a_close_level_below_its_start) \
+    X(lanczos_scales_with_its_matrix) \
+    X(lanczos_has_the_same_bits_everywhere) \
+    X(lanczos_plans_its_results) \
+    X(lanczos_reports_progress_and_can_be_cancelled) \
+    X(lanczos_refuses_bad_matrices) \
+    X(lanczos_refuses_bad_arguments) \
+    X(lanczos_never_hides_a_failure_to_converge) \
+    X(sparse_sum_gives_the_reference_values) \
+    X(sparse_sum_of_random_matrices) \
+    X(sparse_sum_of_empty_matrices) \
+    X(sparse_sum_of_skewed_matrices) \
+    X(sparse_sum_takes_the_fallback_only_when_it_must) \
+    X(sparse_sum_reports_the_lowest_overflow) \
+    X(sparse_mean_counts_more_zeros_than_a_double_can) \
+    X(sparse_sum_names_the_first_bad_pointer) \
+    X(sparse_sum_names_the_first_bad_index) \
+    X(sparse_sum_names_the_first_entry_outside_its_triangle) \
+    X(sparse_sum_needs_an_axis) \
+    X(sparse_sum_reports_progress_and_can_be_cancelled) \
+    X(scan_gives_the_reference_values) \
+    X(scan_of_special_values) \
+    X(scan_describes_its_result) \
+    X(scan_refuses_a_bad_axis) \
+    X(scan_reports_the_lowest_overflow) \
+    X(scan_takes_the_fallback_only_when_it_must) \
+    X(scan_of_random_layouts) \
+    X(scan_of_random_files) \
+    X(scan_of_every_rank) \
+    X(scan_of_each_kind_of_shape) \
+    X(scan_of_long_hard_lines) \
+    X(dense_to_sparse_gives_the_reference_values) \
+    X(dense_to_sparse_compares_exactly) \
+    X(dense_to_sparse_of_random_layouts) \
+    X(dense_to_sparse_of_random_files) \
+    X(dense_to_sparse_of_each_kind_of_shape) \
+    X(dense_to_sparse_streams_within_the_budget) \
+    X(dense_to_sparse_notices_a_file_that_changes) \
+    X(dense_to_sparse_refuses_what_has_no_answer) \
+    X(sparse_to_dense_gives_the_reference_values) \
+    X(sparse_to_dense_of_random_matrices) \
+    X(sparse_to_dense_beyond_the_budget) \
+    X(sparse_to_dense_of_many_entries) \
+    X(xxz_of_random_models) \
+    X(xxz_of_named_lattices) \
+    X(xxz_refuses_what_has_no_answer)
+/* clang-format on */
 
 #define DECLARE_CASE(name) void name(void **state);
 CASES(DECLARE_CASE)
