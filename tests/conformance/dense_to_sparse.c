@@ -340,7 +340,8 @@ void dense_to_sparse_refuses_what_has_no_answer(void **state) {
     for (s.from = IN_BACKEND_MEMORY; s.from <= IN_FILE; s.from++) {
         record arguments = {0};
         fill_arguments(&s, &arguments);
-        expect_bad_input(operation, TIGHT_MEMORY, &arguments, "needs at least %d bytes", 100 * 100 * 12 + 101 * 8);
+        expect_bad_input(operation, TIGHT_MEMORY, &arguments, "needs at least %d bytes",
+                         100 * 100 * 12 + 101 * 8);
     }
 
     record arguments = {0};

@@ -1,7 +1,7 @@
 /* Choosing, using and giving up a device. The plugin is linked in, and so looks for its modules
  * beside this program, where pretend_device.c is. */
-#include "plugin/copy.h"
 #include "plugin/context.h"
+#include "plugin/copy.h"
 #include "plugin/engines.h"
 #include "plugin/registry.h"
 #include "support/check.h"
