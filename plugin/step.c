@@ -7,6 +7,15 @@ axfold_status axf_open_input(axf_step *step, const axfold_port *port, axf_array 
                           step->planning ? 0 : AXF_WITH_DATA, array, step->error);
 }
 
+axfold_status axf_with_array(axf_step *step, const axfold_port *port,
+                             axfold_status (*work)(axf_step *step, const axf_array *array)) {
+    axf_array array;
+    AXF_TRY(axf_open_input(step, port, &array));
+    axfold_status status = work(step, &array);
+    axf_close_array(&array);
+    return status;
+}
+
 axfold_status axf_with_sparse(axf_step *step, const axfold_port *port,
                               axfold_status (*work)(axf_step *step, const axf_sparse *sparse)) {
     axf_sparse sparse;

@@ -46,7 +46,9 @@ axfold_status axf_run_step(const axfold_operation *operation, axfold_context *co
     }
 
 axfold_status axf_open_input(axf_step *step, const axfold_port *port, axf_array *array);
-/* Does the work while a sparse input is open. */
+/* These do the work while an input is open. */
+axfold_status axf_with_array(axf_step *step, const axfold_port *port,
+                             axfold_status (*work)(axf_step *step, const axf_array *array));
 axfold_status axf_with_sparse(axf_step *step, const axfold_port *port,
                               axfold_status (*work)(axf_step *step, const axf_sparse *sparse));
 /* Flags the axes that a port names; all of them if it is not given. */

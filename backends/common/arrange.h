@@ -187,15 +187,6 @@ typedef struct axf_fill_job {
     void *values;
 } axf_fill_job;
 
-/* from counts real numbers, and to whole values. flip is for the bits of an imaginary part. */
-AXF_INLINE void axf_copy_value(int size, int parts, const void *source, int64_t from, void *target,
-                               int64_t to, uint64_t flip) {
-    axf_store_bits(size, target, to * parts, axf_load_bits(size, source, from));
-    if (parts == 2) {
-        axf_store_bits(size, target, 2 * to + 1, axf_load_bits(size, source, from + 1) ^ flip);
-    }
-}
-
 AXF_INLINE void axf_fill_entry(const axf_fill_job *job, const axf_order *order, axf_spot spot,
                                int64_t major, int64_t minor, int64_t i) {
     const axf_entries *entries = &job->entries;

@@ -90,12 +90,7 @@ AXF_INLINE uint32_t axf_mark(const axf_sieve *sieve, axf_cell cell, const void *
 
 AXF_INLINE void axf_move_cell(axf_cell cell, void *target, int64_t to, const void *source,
                               int64_t from) {
-    axf_store_bits(cell.size, target, to * cell.parts,
-                   axf_load_bits(cell.size, source, from * cell.parts));
-    if (cell.parts == 2) {
-        axf_store_bits(cell.size, target, 2 * to + 1,
-                       axf_load_bits(cell.size, source, 2 * from + 1));
-    }
+    axf_copy_value(cell.size, cell.parts, source, from * cell.parts, target, to, 0);
 }
 
 AXF_INLINE void axf_store_place(const axf_found *found, int64_t entry, int64_t line,

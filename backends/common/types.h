@@ -155,6 +155,16 @@ AXF_INLINE void axf_store_word(int size, void *data, int64_t at, uint64_t word) 
     }
 }
 
+/* Copies a real or complex value. from counts real numbers, and to whole values. flip is for the
+ * bits of an imaginary part. */
+AXF_INLINE void axf_copy_value(int size, int parts, const void *source, int64_t from, void *target,
+                               int64_t to, uint64_t flip) {
+    axf_store_bits(size, target, to * parts, axf_load_bits(size, source, from));
+    if (parts == 2) {
+        axf_store_bits(size, target, 2 * to + 1, axf_load_bits(size, source, from + 1) ^ flip);
+    }
+}
+
 /* The largest value of an integer type. The smallest of a signed one is -largest - 1. */
 AXF_INLINE uint64_t axf_largest(axf_type type) {
     return UINT64_MAX >> (64 - 8 * axf_size(type) + axf_is_signed(type));

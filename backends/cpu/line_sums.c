@@ -203,7 +203,7 @@ AXF_INLINE void sum_simple_lines(const axf_line_sums_job *shared, axf_kind kind,
         /* Lanes read on past the end of their line, into the next ones. */
         int64_t reach = pointers[(stop - 1) / kind.parts] + LONG_LINE;
         bool few = stop - item == WIDTH && reach <= job.entries.count &&
-                   reach - first <= WIDTH * LONG_LINE;
+                   reach - first <= (int64_t)WIDTH * LONG_LINE;
         if (few && reach > sound) {
             int64_t until = axf_min(reach + CHECKED_AHEAD, job.entries.count);
             sound = are_sound(shared, axf_max(first, sound), until) ? until : 0;

@@ -93,11 +93,7 @@ static axfold_status convert(axf_step *step, const axf_array *input) {
 }
 
 static axfold_status perform(axf_step *step) {
-    axf_array input;
-    AXF_TRY(axf_open_input(step, &x, &input));
-    axfold_status status = convert(step, &input);
-    axf_close_array(&input);
-    return status;
+    return axf_with_array(step, &x, convert);
 }
 
 const axfold_operation axf_dense_to_sparse_operation = {

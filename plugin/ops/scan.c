@@ -77,11 +77,7 @@ static axfold_status scan_array(axf_step *step, const axf_array *input) {
 }
 
 static axfold_status perform(axf_step *step) {
-    axf_array input;
-    AXF_TRY(axf_open_input(step, &x, &input));
-    axfold_status status = scan_array(step, &input);
-    axf_close_array(&input);
-    return status;
+    return axf_with_array(step, &x, scan_array);
 }
 
 const axfold_operation axf_scan_operation = {

@@ -19,7 +19,7 @@ static const axfold_port y_port = {
 /* The bits of the narrowest floating-point type that NumPy takes to hold it. */
 static int float_bits(axfold_dtype dtype) {
     axf_type type = axf_kernel_type(dtype);
-    return (int)axf_min(axf_size(type) * (axf_is_float(type) ? 8 : 16), 64);
+    return (int)axf_min((int64_t)axf_size(type) * (axf_is_float(type) ? 8 : 16), 64);
 }
 
 static axfold_dtype product_type(axfold_dtype a, axfold_dtype b) {
