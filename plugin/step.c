@@ -152,6 +152,8 @@ axfold_status axf_place_result(axf_step *step, axf_array *result) {
     return status;
 }
 
+enum { STAGING_BYTES = 16 << 20 };
+
 static void describe_step(axf_step *step, int64_t working_bytes, int64_t result_bytes,
                           axfold_device place) {
     axf_values *values = &step->values;
@@ -160,8 +162,11 @@ static void describe_step(axf_step *step, int64_t working_bytes, int64_t result_
     if (step->planning) {
         bool on_host = axf_on_host(place);
         int64_t device_work = axf_on_host(step->engine->info.device) ? 0 : working_bytes;
+        /* Tiles pass through the host, but of work on whole arrays only the copying does. */
+        bool resident = device_work > 0 && step->enough > 0.0;
+        int64_t host_work = resident ? axf_min(working_bytes, STAGING_BYTES) : working_bytes;
         axf_put(values, &step->meta, "host_bytes",
-                axfold_integer(working_bytes + (on_host ? result_bytes : 0)));
+                axfold_integer(host_work + (on_host ? result_bytes : 0)));
         axf_put(values, &step->meta, "device_bytes",
                 axfold_integer(device_work + (on_host ? 0 : result_bytes)));
     }

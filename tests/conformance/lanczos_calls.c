@@ -159,10 +159,11 @@ void lanczos_refuses_bad_arguments(void **state) {
     list = new_triplets(0, 0, "float64");
     expect_failure(context, &list, (request){0}, AXFOLD_INVALID, "k", "the 0 rows");
     free_triplets(&list);
-    /* Five vectors of 8000 bytes, and a little more. */
+    /* Five vectors of 8000 bytes and a little more, and on a device the pointers. */
+    bool on_host = current_target->device_type == AXFOLD_DEVICE_CPU;
     list = new_triplets(1000, 1000, "float64");
     expect_failure(context_with(TIGHT_MEMORY), &list, (request){.k = 2}, AXFOLD_BAD_INPUT, "",
-                   "needs at least 40552 bytes");
+                   on_host ? "needs at least 40552 bytes" : "needs at least 48560 bytes");
     free_triplets(&list);
 }
 

@@ -121,6 +121,31 @@ static void a_result_that_the_device_cannot_hold_goes_to_the_host(void **state) 
     axf_destroy_context(s.context);
 }
 
+static void work_on_whole_arrays_is_planned_on_the_device_alone(void **state) {
+    (void)state;
+    static int64_t entries = 100000000;
+    scene s;
+    set_scene(&s, (axfold_options){0});
+    axfold_value member = axfold_array(NULL, axfold_dtype_named("int32"), 1, &entries, NULL);
+    member.array.device = (axfold_device){AXFOLD_DEVICE_CUDA, 1};
+    axfold_value extent = axfold_integer(COLUMNS);
+    const axfold_value *const extents[] = {&extent, &extent};
+    record matrix = {0};
+    put(&matrix, "data", member);
+    put(&matrix, "row", member);
+    put(&matrix, "col", member);
+    put(&matrix, "shape", axfold_list(2, extents));
+    record arguments = {0};
+    s.call.arguments = put(&arguments, "x", matrix.value);
+    const axfold_operation *operation = &axf_sparse_convert_operation;
+    axfold_value *plan = NULL;
+    assert_succeeds(try_call(operation->plan, operation, s.context, s.call, &plan));
+    assert_true(axfold_member_integer(plan->meta, "device_bytes") > 8 * entries);
+    assert_true(axfold_member_integer(plan->meta, "host_bytes") < entries);
+    axfold_release(plan);
+    axf_destroy_context(s.context);
+}
+
 static void auto_takes_the_device_for_large_work_that_fits(void **state) {
     (void)state;
     static const struct {
@@ -149,6 +174,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(auto_runs_on_the_datas_device_after_its_stream),
         cmocka_unit_test(auto_falls_back_with_a_warning),
+        cmocka_unit_test(work_on_whole_arrays_is_planned_on_the_device_alone),
         cmocka_unit_test(auto_takes_the_device_for_large_work_that_fits),
         cmocka_unit_test(a_named_backend_does_not_fall_back),
         cmocka_unit_test(a_result_beyond_the_device_budget_goes_to_the_host),
