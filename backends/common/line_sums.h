@@ -41,32 +41,40 @@ typedef struct axf_line_sums_job {
 
 /* What a walk may know at compile time. */
 typedef struct axf_kind {
-    bool simple; /* unbroken values and int32 indices from 0, and one such vector of doubles */
+    bool simple; /* unbroken values and indices from 0, and one such vector of doubles */
     axf_type type;
+    axf_type index;
     int parts;
     int x_parts;
     int y_parts;
 } axf_kind;
 
-/* X(type, parts) for each simple kind that is worth a walk of its own. */
-#define AXF_EACH_SIMPLE_KIND(X) X(AXF_F64, 1) X(AXF_F32, 1) X(AXF_F64, 2)
+/* X(type, parts, index) for each simple kind that is worth a walk of its own. */
+/* clang-format off */
+#define AXF_EACH_SIMPLE_KIND(X) \
+    X(AXF_F64, 1, AXF_I32) X(AXF_F32, 1, AXF_I32) X(AXF_I32, 1, AXF_I32) \
+    X(AXF_F64, 2, AXF_I32) X(AXF_F32, 2, AXF_I32) \
+    X(AXF_F64, 1, AXF_I64) X(AXF_F32, 1, AXF_I64)
+/* clang-format on */
 
-AXF_INLINE axf_kind axf_simple_kind(axf_type type, int parts) {
-    axf_kind kind = {true, type, parts, parts, parts};
+AXF_INLINE axf_kind axf_simple_kind(axf_type type, int parts, axf_type index) {
+    axf_kind kind = {true, type, index, parts, parts, parts};
     return kind;
 }
 
 AXF_INLINE axf_kind axf_any_kind(const axf_line_sums_job *job) {
-    axf_kind kind = {false, job->entries.type, job->entries.parts, job->x.parts, job->y.parts};
+    axf_kind kind = {false,        job->entries.type, job->entries.minor.type, job->entries.parts,
+                     job->x.parts, job->y.parts};
     return kind;
 }
 
-AXF_INLINE bool axf_is_simple(const axf_line_sums_job *job, axf_type type, int parts) {
+AXF_INLINE bool axf_is_simple(const axf_line_sums_job *job, axf_type type, int parts,
+                              axf_type index) {
     const axf_entries *entries = &job->entries;
     return entries->type == type && entries->parts == parts && entries->value_stride == 1 &&
            job->width == parts && job->x.data && job->x.type == AXF_F64 && job->x.parts == parts &&
-           job->x.row_step == parts && entries->minor.type == AXF_I32 &&
-           entries->minor.stride == 1 && entries->minor.base == 0 && entries->minors <= INT32_MAX;
+           job->x.row_step == parts && entries->minor.type == index && entries->minor.stride == 1 &&
+           entries->minor.base == 0 && entries->minors <= INT32_MAX;
 }
 
 AXF_INLINE int64_t axf_width_of(const axf_line_sums_job *job, axf_kind kind) {
@@ -94,7 +102,7 @@ AXF_INLINE axf_term axf_term_of(const axf_line_sums_job *job, axf_kind kind, int
     int64_t a_at = entry * (kind.simple ? 1 : entries->value_stride) * kind.parts + a_part;
     axf_term term = {axf_load_factor(kind.type, entries->values, a_at), {(double)NAN, 0.0}, true};
     if (kind.simple) {
-        uint32_t index = ((const uint32_t *)entries->minor.data)[entry];
+        uint64_t index = axf_load_word(axf_size(kind.index), entries->minor.data, entry);
         term.sound = index < (uint32_t)entries->minors;
         if (term.sound) {
             term.x.high = ((const double *)job->x.data)[(int64_t)index * kind.parts + x_part];

@@ -45,12 +45,13 @@ AXF_INLINE void add_products(cascades *c, reals a, reals x) {
 
 /* Whether the indices of a range of a simple job are all in range. A test in the loops that gather
  * would cost far more than this pass, which also brings them into the cache. */
-static bool are_sound(const axf_line_sums_job *job, int64_t first, int64_t stop) {
-    const uint32_t *indices = job->entries.minor.data;
+static bool are_sound(const axf_line_sums_job *job, axf_type index, int64_t first, int64_t stop) {
+    const void *indices = job->entries.minor.data;
     uint32_t minors = (uint32_t)job->entries.minors;
     uint32_t beyond = 0;
     for (int64_t i = first; i < stop; i++) {
-        beyond |= indices[i] >= minors;
+        beyond |= index == AXF_I32 ? ((const uint32_t *)indices)[i] >= minors
+                                   : ((const uint64_t *)indices)[i] >= minors;
     }
     return !beyond;
 }
@@ -60,13 +61,14 @@ static bool are_sound(const axf_line_sums_job *job, int64_t first, int64_t stop)
 AXF_INLINE void add_entries(const axf_line_sums_job *job, axf_kind kind, cascades *c,
                             const int64_t *entry, const int64_t *part, integers live) {
     const void *values = job->entries.values;
-    const uint32_t *indices = job->entries.minor.data;
+    const void *indices = job->entries.minor.data;
     const double *x = job->x.data;
 #pragma GCC unroll 2
     for (int p = 0; p < kind.parts; p++) {
-#define VALUE(lane) axf_load_float(kind.type, values, entry[lane] * kind.parts + p)
+#define VALUE(lane) axf_load_factor(kind.type, values, entry[lane] * kind.parts + p).high
 #define FACTOR(lane)                                                                               \
-    x[(int64_t)indices[entry[lane]] * kind.parts + (kind.parts == 2 ? part[lane] ^ p : 0)]
+    x[(int64_t)axf_load_word(axf_size(kind.index), indices, entry[lane]) * kind.parts +            \
+      (kind.parts == 2 ? part[lane] ^ p : 0)]
 #define SIGN(lane) (p > part[lane] ? INT64_MIN : 0)
         integers a =
             (integers)(reals)EACH_LANE(VALUE) ^ (p ? (integers)EACH_LANE(SIGN) : (integers){0});
@@ -122,9 +124,9 @@ AXF_INLINE axf_enclosure along(const axf_line_sums_job *job, axf_kind kind, int6
 
 APART axf_enclosure enclose_range(const axf_line_sums_job *job, int64_t first, int64_t stop,
                                   int64_t output) {
-#define RANGE(type, parts)                                                                         \
-    if (axf_is_simple(job, type, parts) && are_sound(job, first, stop)) {                          \
-        return along(job, axf_simple_kind(type, parts), first, stop, output);                      \
+#define RANGE(type, parts, index)                                                                  \
+    if (axf_is_simple(job, type, parts, index) && are_sound(job, index, first, stop)) {            \
+        return along(job, axf_simple_kind(type, parts, index), first, stop, output);               \
     }
     AXF_EACH_SIMPLE_KIND(RANGE)
     return axf_enclose_entries(job, axf_any_kind(job), first, stop, 1, output);
@@ -206,7 +208,7 @@ AXF_INLINE void sum_simple_lines(const axf_line_sums_job *shared, axf_kind kind,
                    reach - first <= (int64_t)WIDTH * LONG_LINE;
         if (few && reach > sound) {
             int64_t until = axf_min(reach + CHECKED_AHEAD, job.entries.count);
-            sound = are_sound(shared, axf_max(first, sound), until) ? until : 0;
+            sound = are_sound(shared, kind.index, axf_max(first, sound), until) ? until : 0;
         }
         if (few && reach <= sound && across(&job, kind, item)) {
             continue;
@@ -249,9 +251,9 @@ AXF_INLINE void beside(const axf_line_sums_job *job, int64_t line, int64_t outpu
 }
 
 bool FOR_PATH(cpu_line_sums)(const axf_line_sums_job *job, int64_t begin, int64_t end) {
-#define LINES(type, parts)                                                                         \
-    if (axf_is_simple(job, type, parts)) {                                                         \
-        sum_simple_lines(job, axf_simple_kind(type, parts), begin, end);                           \
+#define LINES(type, parts, index)                                                                  \
+    if (axf_is_simple(job, type, parts, index)) {                                                  \
+        sum_simple_lines(job, axf_simple_kind(type, parts, index), begin, end);                    \
         return true;                                                                               \
     }
     AXF_EACH_SIMPLE_KIND(LINES)

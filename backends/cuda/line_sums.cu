@@ -10,15 +10,16 @@ constexpr int THREADS = 128;
 constexpr unsigned ALL = 0xffffffff;
 
 // PARTS is 0 for a job that is not simple.
-template <axf_type TYPE, int PARTS> __device__ axf_kind kind_of(const axf_line_sums_job &job) {
-    return PARTS ? axf_simple_kind(TYPE, PARTS) : axf_any_kind(&job);
+template <axf_type TYPE, int PARTS, axf_type INDEX>
+__device__ axf_kind kind_of(const axf_line_sums_job &job) {
+    return PARTS ? axf_simple_kind(TYPE, PARTS, INDEX) : axf_any_kind(&job);
 }
 
 // As axf_enclose_entries, with several loads in flight.
-template <axf_type TYPE, int PARTS>
+template <axf_type TYPE, int PARTS, axf_type INDEX>
 __device__ __forceinline__ axf_enclosure enclose(const axf_line_sums_job &job, int64_t first,
                                                  int64_t stop, int step, int64_t output) {
-    axf_kind kind = kind_of<TYPE, PARTS>(job);
+    axf_kind kind = kind_of<TYPE, PARTS, INDEX>(job);
     if constexpr (PARTS == 0) {
         return axf_enclose_entries(&job, kind, first, stop, step, output);
     } else {
@@ -45,14 +46,14 @@ __device__ __forceinline__ axf_enclosure enclose(const axf_line_sums_job &job, i
 }
 
 // The enclosure of a line, in the first of the lanes that share it. The whole warp must call.
-template <axf_type TYPE, int PARTS>
+template <axf_type TYPE, int PARTS, axf_type INDEX>
 __device__ __forceinline__ axf_enclosure share_line(const axf_line_sums_job &job, int64_t first,
                                                     int64_t stop, int64_t output, int lanes) {
     int lane = threadIdx.x & (lanes - 1);
     axf_middle middle = axf_middle_of(job.levels > 0, first, stop);
-    axf_enclosure e = enclose<TYPE, PARTS>(job, first + lane, middle.first, lanes, output);
+    axf_enclosure e = enclose<TYPE, PARTS, INDEX>(job, first + lane, middle.first, lanes, output);
     if (middle.first < middle.stop) {
-        e = axf_merge(e, enclose<TYPE, PARTS>(job, middle.stop + lane, stop, lanes, output));
+        e = axf_merge(e, enclose<TYPE, PARTS, INDEX>(job, middle.stop + lane, stop, lanes, output));
         e = axf_merge_middle(&job, e, middle, output, lane, lanes);
     }
     for (int apart = lanes / 2; apart > 0; apart /= 2) {
@@ -62,23 +63,23 @@ __device__ __forceinline__ axf_enclosure share_line(const axf_line_sums_job &job
     return e;
 }
 
-template <axf_type TYPE, int PARTS>
+template <axf_type TYPE, int PARTS, axf_type INDEX>
 __global__ __launch_bounds__(THREADS,
                              8) void shared_lines(const __grid_constant__ axf_line_sums_job job,
                                                   int64_t items, int lane_bits) {
     int64_t item = ((int64_t)blockIdx.x * THREADS + threadIdx.x) >> lane_bits;
-    int64_t width = axf_width_of(&job, kind_of<TYPE, PARTS>(job));
+    int64_t width = axf_width_of(&job, kind_of<TYPE, PARTS, INDEX>(job));
     int64_t line = width == 1 ? item : item / width;
     int64_t output = item - line * width;
     int64_t first = item < items ? job.entries.lines.pointers[line] : 0;
     int64_t stop = item < items ? job.entries.lines.pointers[line + 1] : 0;
-    axf_enclosure e = share_line<TYPE, PARTS>(job, first, stop, output, 1 << lane_bits);
+    axf_enclosure e = share_line<TYPE, PARTS, INDEX>(job, first, stop, output, 1 << lane_bits);
     if (item < items && (threadIdx.x & ((1 << lane_bits) - 1)) == 0) {
         axf_settle_line(&job, line, output, e);
     }
 }
 
-template <axf_type TYPE, int PARTS>
+template <axf_type TYPE, int PARTS, axf_type INDEX>
 __global__
 __launch_bounds__(THREADS) void entry_groups(const __grid_constant__ axf_group_sums_job job,
                                              int64_t items) {
@@ -87,8 +88,8 @@ __launch_bounds__(THREADS) void entry_groups(const __grid_constant__ axf_group_s
     int64_t group = element / AXF_GROUP_LANES;
     if (item < items && axf_group_is_in_one_line(&job, group)) {
         job.level[item] =
-            enclose<TYPE, PARTS>(job.sums, group * AXF_GROUP + element % AXF_GROUP_LANES,
-                                 (group + 1) * AXF_GROUP, AXF_GROUP_LANES, item % PARTS);
+            enclose<TYPE, PARTS, INDEX>(job.sums, group * AXF_GROUP + element % AXF_GROUP_LANES,
+                                        (group + 1) * AXF_GROUP, AXF_GROUP_LANES, item % PARTS);
     }
 }
 
@@ -96,7 +97,7 @@ unsigned blocks_for(int64_t threads) {
     return (unsigned)axf_pieces(threads, THREADS);
 }
 
-template <axf_type TYPE, int PARTS>
+template <axf_type TYPE, int PARTS, axf_type INDEX>
 void launch_lines(axf_queue *queue, const axf_line_sums_job &job, int64_t items) {
     int64_t mean = job.entries.count / job.entries.lines.count;
     // Few lines need more lanes each to fill the card; many outputs of a line already read
@@ -104,30 +105,31 @@ void launch_lines(axf_queue *queue, const axf_line_sums_job &job, int64_t items)
     bool few = items < 1024 * queue->processors;
     int lane_bits =
         job.width > 8 && !few ? 0 : (int)axf_clamp(axf_bits_below(mean) - (few ? 1 : 4), 0, 5);
-    shared_lines<TYPE, PARTS>
+    shared_lines<TYPE, PARTS, INDEX>
         <<<blocks_for(items << lane_bits), THREADS, 0, queue->stream>>>(job, items, lane_bits);
 }
 
 } // namespace
 
 bool cuda_line_sums(axf_queue *queue, const axf_line_sums_job &job, int64_t items) {
-#define LINES(type, parts)                                                                         \
-    if (axf_is_simple(&job, type, parts)) {                                                        \
-        launch_lines<type, parts>(queue, job, items);                                              \
+#define LINES(type, parts, index)                                                                  \
+    if (axf_is_simple(&job, type, parts, index)) {                                                 \
+        launch_lines<type, parts, index>(queue, job, items);                                       \
         return true;                                                                               \
     }
     AXF_EACH_SIMPLE_KIND(LINES)
 
     if (job.x.data) {
-        launch_lines<AXF_F64, 0>(queue, job, items);
+        launch_lines<AXF_F64, 0, AXF_I32>(queue, job, items);
     }
     return job.x.data != nullptr;
 }
 
 bool cuda_group_sums(axf_queue *queue, const axf_group_sums_job &job, int64_t items) {
-#define GROUPS(type, parts)                                                                        \
-    if (!job.below && axf_is_simple(&job.sums, type, parts)) {                                     \
-        entry_groups<type, parts><<<blocks_for(items), THREADS, 0, queue->stream>>>(job, items);   \
+#define GROUPS(type, parts, index)                                                                 \
+    if (!job.below && axf_is_simple(&job.sums, type, parts, index)) {                              \
+        entry_groups<type, parts, index>                                                           \
+            <<<blocks_for(items), THREADS, 0, queue->stream>>>(job, items);                        \
         return true;                                                                               \
     }
     AXF_EACH_SIMPLE_KIND(GROUPS)

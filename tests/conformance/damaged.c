@@ -127,12 +127,15 @@ void spmv_names_the_first_bad_index_in_rows_of_any_length(void **state) {
         int64_t entries = (1 + 30000 / length) * length;
         triplets list = new_triplets(entries / length, N, "float64");
         int64_t first = i % 3 ? random_below(&random, entries) : entries - 1;
+        /* The low half of this one would be in range. */
+        int64_t astray = one_in(&random, 3) ? ((int64_t)1 << 32) + 5 : ANY_OF(&random, wrong);
         for (int64_t e = 0; e < entries; e++) {
             bool bad = e == first || (e > first && one_in(&random, 500));
             double value = i % 3 == 2 && e % 5 == 0 ? NAN : (double)(i % 2);
-            add_entry(&list, e / length, bad ? ANY_OF(&random, wrong) : e % N, value, 0);
+            add_entry(&list, e / length, bad ? astray : e % N, value, 0);
         }
-        sparse_operand *matrix = place_sparse(&list, (sparse_storage){0}, true);
+        sparse_operand *matrix = place_sparse(
+            &list, (sparse_storage){.index_type = astray > INT32_MAX ? "int64" : NULL}, true);
         record arguments = {0};
         put(&arguments, "matrix", matrix->record.value);
         put(&arguments, "x", axfold_array(ones, list.dtype, 1, &list.shape[1], NULL));

@@ -213,6 +213,32 @@ void spmv_of_rows_of_every_length(void **state) {
     check_plain(&matrix, &x, MANY_THREADS, &random);
 }
 
+/* Each kind with a walk of its own, and mixed ones, in short rows and beside the tree's groups. */
+void spmv_of_each_kind_in_rows_of_many_lengths(void **state) {
+    (void)state;
+    static const char *const kinds[][3] = {
+        {"float32", "int32", "float64"},       {"int32", "int32", "float32"},
+        {"complex128", "int32", "complex128"}, {"complex64", "int32", "complex64"},
+        {"float64", "int64", "float64"},       {"float32", "int64", "float32"},
+        {"float64", "int32", "complex128"},    {"complex128", "int64", "float64"}};
+    random_state random = seeded(327);
+    for (size_t i = 0; i < 2 * COUNT_OF(kinds); i++) {
+        const char *const *kind = kinds[i / 2];
+        triplets matrix = new_triplets(300, 3000, kind[0]);
+        strided x = make_vector(&random, kind[2], 3000, WIDE);
+        for (int64_t row = 0; row < 300; row++) {
+            add_row(&matrix, &random, &x, one_in(&random, 8) ? any_row_kind(&random) : PLAIN_ROW,
+                    row, i % 2 && row % 50 == 9 ? 100 + 3 * row : random_below(&random, 20));
+        }
+        arrange_entries(&matrix, &random, RISING, false);
+        multiplication how = {
+            .storage = {.index_type = kind[1]}, .run_with = USUAL, .on_backend = true};
+        assert_false(check_product(&matrix, &x, how, &random).overflowed);
+        free_strided(&x);
+        free_triplets(&matrix);
+    }
+}
+
 void spmv_of_very_long_rows_beside_short_ones(void **state) {
     (void)state;
     static const struct {

@@ -51,6 +51,7 @@
     X(spmv_of_random_floating_point_matrices) \
     X(spmv_of_float64_at_every_mean_length) \
     X(spmv_of_rows_of_every_length) \
+    X(spmv_of_each_kind_in_rows_of_many_lengths) \
     X(spmv_of_very_long_rows_beside_short_ones) \
     X(spmv_takes_the_fallback_only_when_it_must) \
     X(sparse_inputs_name_the_first_bad_pointer) \
