@@ -147,7 +147,7 @@ void lanczos_finds_a_close_level_below_its_start(void **state) {
     static double excited[N] = {0, 1};
     triplets list = new_triplets(N, N, "float64");
     for (int64_t i = 0; i < N; i++) {
-        add_entry(&list, i, i, i < 2 ? 2e-8 * (double)i : 0.5 + 0.5 * (double)i / N, 0);
+        add_entry(&list, i, i, i < 2 ? 2e-8 * (double)i : 0.02 + 0.98 * (double)i / N, 0);
     }
     sparse_operand *matrix = new_sparse(&list, (sparse_storage){0});
     axfold_value start = axfold_array(excited, axfold_dtype_named("float64"), 1, list.shape, NULL);
