@@ -19,7 +19,7 @@ typedef struct draft {
 } draft;
 
 static axfold_status place_members(axf_step *step, axf_values *owner, axf_sparse *result) {
-    axf_place place = axf_on_host(step->engine->info.device) ? AXF_ON_HOST : AXF_ON_DEVICE;
+    axf_place place = axf_engines_place(step);
     for (int i = 0; i < AXF_MEMBERS; i++) {
         AXF_TRY(axf_create_array(step->context, step->engine, place, step->planning, owner,
                                  &result->members[i], step->error));

@@ -338,7 +338,7 @@ axfold_status axf_reduce(axfold_context *context, axf_engine *engine, const axf_
     for (int i = 0; i < what->input->form.rank; i++) {
         job.terms *= what->reduced[i] ? what->input->form.shape[i] : 1;
     }
-    axf_warn_of_large_tiles(context, engine, what->input, tiles);
+    axf_warn_of_large_tiles(context, engine, what->input, tiles->worker_bytes);
     job.workers = calloc((size_t)tiles->workers, sizeof *job.workers);
     if (!job.workers) {
         return AXF_OUT_OF_MEMORY(error);

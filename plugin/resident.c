@@ -71,12 +71,12 @@ axfold_status axf_check_room(axf_step *step, double bytes) {
                        whole_room(step), enough);
 }
 
-static axf_place engines_place(const axf_step *step) {
+axf_place axf_engines_place(const axf_step *step) {
     return axf_on_host(step->engine->info.device) ? AXF_ON_HOST : AXF_ON_DEVICE;
 }
 
 axfold_status axf_place_resident(axf_step *step, axf_array *result) {
-    return axf_create_array(step->context, step->engine, engines_place(step), step->planning,
+    return axf_create_array(step->context, step->engine, axf_engines_place(step), step->planning,
                             &step->values, result, step->error);
 }
 
@@ -89,7 +89,7 @@ static axfold_status reserve(axf_step *step, axf_place place, size_t bytes, void
 }
 
 axfold_status axf_kernel_table(axf_step *step, size_t bytes, void **table) {
-    return reserve(step, engines_place(step), bytes, table);
+    return reserve(step, axf_engines_place(step), bytes, table);
 }
 
 axfold_status axf_send_table(axf_step *step, const void *table, size_t bytes, void **copy) {
@@ -134,7 +134,7 @@ double axf_copy_bytes(const axf_step *step, const axf_array *array) {
 axfold_status axf_place_temporary(axf_step *step, axf_array *array) {
     array->dataset = NULL;
     AXF_TRY(axf_check_room(step, (double)axf_array_bytes(&array->form)));
-    return axf_create_array(step->context, step->engine, engines_place(step), false,
+    return axf_create_array(step->context, step->engine, axf_engines_place(step), false,
                             &step->temporaries, array, step->error);
 }
 

@@ -20,6 +20,8 @@ double axf_room_left(const axf_step *step);
 axfold_status axf_check_room(axf_step *step, double bytes);
 /* Lets such a refusal also name a budget that is sure to do: this much more than is in use now. */
 void axf_note_enough(axf_step *step, double bytes);
+/* Where the engine's own memory is. */
+axf_place axf_engines_place(const axf_step *step);
 /* Gives a result, whose form is set, memory there; in a plan, only its place. */
 axfold_status axf_place_resident(axf_step *step, axf_array *result);
 /* Tables that last until the step ends: room on the host, room for the kernels, and a copy

@@ -253,7 +253,7 @@ axfold_status axf_run_scan(axf_step *step, const axf_scan *what, const axf_tiles
     axfold_context *context = step->context;
     scanning s = {step, what, tiles, axf_max(tiles->steps, 1),
                   .scanner = {.step = step, .outcome = *outcome}};
-    axf_warn_of_large_tiles(context, step->engine, what->input, tiles);
+    axf_warn_of_large_tiles(context, step->engine, what->input, tiles->worker_bytes);
     AXF_TRY(equip_slots(&s));
     axf_pool *pool = tiles->workers > 1 ? context->pool : NULL;
     int64_t count = tiles->panels * s.steps;

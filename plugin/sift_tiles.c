@@ -304,7 +304,7 @@ axfold_status axf_sift_tiles(axf_step *step, const axf_sifting *what, const axf_
                 .index_size = axf_product(form->rank, tiles->extent) <= INT32_MAX ? 4 : 8,
                 .job = {.cell = axf_cell_of(form->dtype)}};
     find_strands(&s);
-    axf_warn_of_large_tiles(step->context, step->engine, what->input, tiles);
+    axf_warn_of_large_tiles(step->context, step->engine, what->input, tiles->worker_bytes);
     AXF_TRY(prepare(&s));
     axf_start_progress(step->context, 2 * (uint64_t)s.tile_count);
     AXF_TRY(pass(&s, true));

@@ -6,12 +6,6 @@
 #include <inttypes.h>
 #include <strings.h>
 
-static const char *member_name(const axf_sparse *sparse, int member) {
-    static const char *const names[2][AXF_MEMBERS] = {{"indptr", "indices", "data"},
-                                                      {"row", "col", "data"}};
-    return names[sparse->format == AXF_COO][member];
-}
-
 /* Keeps the end of a long file name, and the message on one line. */
 static void write_label(char label[512], const char *file, const char *path) {
     enum { MOST = 300 };
@@ -90,7 +84,8 @@ static axfold_status read_header(const axfold_value *record, axf_sparse *sparse,
     if (coo != (sparse->format == AXF_COO)) {
         return AXFOLD_FAIL(error, AXFOLD_INVALID, argument,
                            "%s has the format %s, so it needs the members %s and %s", argument,
-                           format, member_name(sparse, AXF_MAJOR), member_name(sparse, AXF_MINOR));
+                           format, axf_member_name(sparse, AXF_MAJOR),
+                           axf_member_name(sparse, AXF_MINOR));
     }
     const axfold_value *shape = axfold_member(record, "shape");
     if (axf_item_count(shape) != 2) {
@@ -110,9 +105,9 @@ static axfold_status read_header(const axfold_value *record, axf_sparse *sparse,
 
 static axfold_status open_member(const axfold_value *record, int member, unsigned needs,
                                  axf_sparse *sparse, axfold_error *error) {
-    axfold_value value = *axfold_member(record, member_name(sparse, member));
+    axfold_value value = *axfold_member(record, axf_member_name(sparse, member));
     char name[64];
-    snprintf(name, sizeof name, "%.40s.%s", sparse->argument, member_name(sparse, member));
+    snprintf(name, sizeof name, "%.40s.%s", sparse->argument, axf_member_name(sparse, member));
     char *label = sparse->labels[member];
     if (value.kind == AXFOLD_FILE && value.text && value.dataset) {
         write_label(label, value.text, value.dataset);

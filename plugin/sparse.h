@@ -32,6 +32,8 @@ typedef struct axf_sparse {
 
 /* "csr", "csc" and "coo", by axf_format, and then NULL. */
 extern const char *const axf_format_names[];
+/* "indptr", "col" and the like. */
+const char *axf_member_name(const axf_sparse *sparse, int member);
 /* "symmetric_upper" and its like, for a mirror other than AXF_NO_MIRROR. */
 const char *axf_structure_name(axf_mirror mirror, axf_triangle triangle);
 

@@ -5,6 +5,12 @@
 
 const char *const axf_format_names[] = {"csr", "csc", "coo", NULL};
 
+const char *axf_member_name(const axf_sparse *sparse, int member) {
+    static const char *const names[2][AXF_MEMBERS] = {{"indptr", "indices", "data"},
+                                                      {"row", "col", "data"}};
+    return names[sparse->format == AXF_COO][member];
+}
+
 const char *axf_structure_name(axf_mirror mirror, axf_triangle triangle) {
     static const char *const names[2][2] = {{"symmetric_upper", "symmetric_lower"},
                                             {"hermitian_upper", "hermitian_lower"}};
@@ -62,12 +68,12 @@ static axfold_value member_value(axf_values *values, const axf_sparse *sparse, i
 static axfold_value record_of(axf_values *values, const axf_sparse *sparse, axfold_value meta,
                               bool describe) {
     bool coo = sparse->format == AXF_COO;
-    const char *const names[] = {"data", coo ? "row" : "indices", coo ? "col" : "indptr"};
+
     const int members[] = {AXF_DATA, coo ? AXF_MAJOR : AXF_MINOR, coo ? AXF_MINOR : AXF_MAJOR};
     const char *backend = axfold_member_text(&meta, "backend");
     axfold_value record = axfold_value_of_kind(AXFOLD_RECORD);
     for (int i = 0; i < AXF_MEMBERS; i++) {
-        axf_put(values, &record, names[i],
+        axf_put(values, &record, axf_member_name(sparse, members[i]),
                 member_value(values, sparse, members[i], backend, describe));
     }
     axf_put(values, &record, "shape", axf_integer_list(values, 2, sparse->shape));

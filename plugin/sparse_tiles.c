@@ -2,15 +2,12 @@
 
 #include "plugin/boxes.h"
 #include "plugin/faults.h"
+#include "plugin/listing.h"
+#include "plugin/tiles.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 enum {
-    /* As for dense arrays: in the cache on the host, and worth a transfer for a device. */
-    HOST_TILE = 1 << 20,
-    DEVICE_TILE = 8 << 20,
-    DEVICE_WORKERS = 8,
     /* Smaller buffers save next to no memory, and cost a great deal of time. */
     LEAST_ROOM = 32 << 10,
     /* Lines in a run for each thread, so that their pointers and sums stay in the cache. */
@@ -72,8 +69,8 @@ static void plan_entries(axf_sparse_tiles *tiles, int64_t budget) {
     }
     bool on_host = axf_on_host(device_of(tiles));
     int64_t workers =
-        on_host ? context->options.threads : axf_min(context->options.threads, DEVICE_WORKERS);
-    int64_t bytes = on_host ? HOST_TILE : DEVICE_TILE;
+        on_host ? context->options.threads : axf_min(context->options.threads, AXF_DEVICE_WORKERS);
+    int64_t bytes = on_host ? AXF_HOST_TILE : AXF_DEVICE_TILE;
     if (!staged && !axf_has_long_ranges(tiles->step)) {
         threaded = false;
         bytes = tiles->step->engine->info.call_bytes;
@@ -138,14 +135,8 @@ static axfold_status equip(const axf_sparse_tiles *tiles, axf_tile_reader *reade
 
 axfold_status axf_open_sparse_tiles(axf_sparse_tiles *tiles) {
     axf_step *step = tiles->step;
-    int64_t budget = axf_tile_budget(step->context, device_of(tiles));
-    if (tiles->worker_bytes > budget && tiles->sparse->members[AXF_DATA].dataset) {
-        axf_log(step->context, AXFOLD_LOG_WARNING,
-                "the smallest useful tile of whole chunks takes %" PRId64
-                " bytes, more than the %" PRId64
-                " that the budget leaves for tiles; going on all the same",
-                tiles->worker_bytes, budget);
-    }
+    axf_warn_of_large_tiles(step->context, step->engine, &tiles->sparse->members[AXF_DATA],
+                            tiles->worker_bytes);
     tiles->readers = calloc((size_t)tiles->workers, sizeof *tiles->readers);
     if (!tiles->readers) {
         return AXF_OUT_OF_MEMORY(step->error);
@@ -255,14 +246,9 @@ static axfold_status find_line(const axf_sparse_tiles *tiles, int64_t entry, int
          first += tiles->run_lines) {
         stretch run = {0};
         AXF_TRY(load_run(tiles, first, axf_min(tiles->run_lines, lines - first), &run));
-        int64_t low = 0;
-        for (int64_t high = run.lines.count; run.begin <= entry && entry < run.end && low < high;) {
-            int64_t middle = low + (high - low) / 2;
-            int64_t pointer = 0;
-            AXF_TRY(axf_fetch(tiles->step, &pointer, tiles->pointers + middle + 1, sizeof pointer));
-            low = pointer <= entry ? middle + 1 : low;
-            high = pointer <= entry ? high : middle;
-            *line = first + low;
+        if (run.begin <= entry && entry < run.end) {
+            AXF_TRY(axf_find_line(tiles->step, &run.lines, entry, line));
+            *line += first;
         }
     }
     return AXFOLD_OK;

@@ -3,10 +3,6 @@
 #include <inttypes.h>
 
 enum {
-    /* A tile on the host should still be in its core's cache when the kernel reads it. One for a
-     * device has a transfer and a launch to pay for. */
-    HOST_TILE = 1 << 20,
-    DEVICE_TILE = 8 << 20,
     /* Reads shorter than this defeat the disk's read-ahead. */
     LONG_RUN = 256 << 10,
     /* Terms of each output in a tile, from which updating the output's enclosure hardly counts. */
@@ -15,9 +11,7 @@ enum {
     DEEP_GROWTH = 8,
     /* What a tile may add to its first chunk whatever the budget: smaller ones save next to no
      * memory, and cost a great deal of time. */
-    LEAST_ROOM = 64 << 10,
-    /* More readers than this cannot feed a device faster, and pinning their buffers takes time. */
-    DEVICE_WORKERS = 8
+    LEAST_ROOM = 64 << 10
 };
 
 typedef struct planning {
@@ -116,7 +110,7 @@ void axf_plan_tiles(const axfold_context *context, const axf_engine *engine,
     bool sequential = info && info->sequential;
     bool on_host = axf_on_host(engine->info.device);
     int64_t budget = axf_tile_budget(context, engine->info.device);
-    int64_t workers = on_host ? request->workers : axf_min(request->workers, DEVICE_WORKERS);
+    int64_t workers = on_host ? request->workers : axf_min(request->workers, AXF_DEVICE_WORKERS);
 
     int64_t call_bytes = context->tile_bytes ? context->tile_bytes : engine->info.call_bytes;
 
@@ -133,7 +127,7 @@ void axf_plan_tiles(const axfold_context *context, const axf_engine *engine,
 
     int64_t least_room = axf_max(plan.overhead / 4, context->tile_bytes ? 0 : LEAST_ROOM);
     plan.limit = axf_max(plan.limit, tiles->worker_bytes + least_room);
-    int64_t usual = on_host ? HOST_TILE : DEVICE_TILE;
+    int64_t usual = on_host ? AXF_HOST_TILE : AXF_DEVICE_TILE;
     usual = context->tile_bytes ? context->tile_bytes : usual;
     if (request->staged) {
         /* Fewer workers with useful tiles beat many with tiny ones. */
@@ -153,7 +147,7 @@ void axf_plan_tiles(const axfold_context *context, const axf_engine *engine,
         /* A result that is not on the device may be off it for lack of room, whatever the budget.
          */
         if (request->output_bytes) {
-            plan.limit = axf_min(plan.limit, tiles->worker_bytes + DEVICE_TILE);
+            plan.limit = axf_min(plan.limit, tiles->worker_bytes + AXF_DEVICE_TILE);
         }
         grow_to(&plan, call_bytes ? call_bytes : INT64_MAX);
     }
@@ -163,14 +157,14 @@ void axf_plan_tiles(const axfold_context *context, const axf_engine *engine,
 }
 
 void axf_warn_of_large_tiles(axfold_context *context, const axf_engine *engine,
-                             const axf_array *array, const axf_tiles *tiles) {
+                             const axf_array *array, int64_t worker_bytes) {
     int64_t budget = axf_tile_budget(context, engine->info.device);
-    if (tiles->worker_bytes > budget && array->dataset) {
+    if (worker_bytes > budget && array->dataset) {
         axf_log(context, AXFOLD_LOG_WARNING,
                 "the smallest useful tile of whole chunks takes %" PRId64
                 " bytes, more than the %" PRId64
                 " that the budget leaves for tiles; going on all the same",
-                tiles->worker_bytes, budget);
+                worker_bytes, budget);
     }
 }
 

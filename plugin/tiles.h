@@ -6,6 +6,15 @@
 
 #include "plugin/array.h"
 
+enum {
+    /* A tile on the host should still be in its core's cache when the kernel reads it. One for a
+     * device has a transfer and a launch to pay for. */
+    AXF_HOST_TILE = 1 << 20,
+    AXF_DEVICE_TILE = 8 << 20,
+    /* More readers than this cannot feed a device faster, and pinning their buffers takes time. */
+    AXF_DEVICE_WORKERS = 8
+};
+
 typedef struct axf_tile_request {
     const axf_array *array;
     const bool *reduced;  /* for each axis */
@@ -32,7 +41,7 @@ void axf_plan_tiles(const axfold_context *context, const axf_engine *engine,
                     const axf_tile_request *request, axf_tiles *tiles);
 /* Tells the host if a dataset's chunks make the tiles larger than the budget. */
 void axf_warn_of_large_tiles(axfold_context *context, const axf_engine *engine,
-                             const axf_array *array, const axf_tiles *tiles);
+                             const axf_array *array, int64_t worker_bytes);
 /* Tiles are numbered in storage order. Where there are no steps, this gives one element's box
  * along the reduced axes. */
 void axf_tile_box(const axf_tiles *tiles, int64_t panel, int64_t step, io_box *box);

@@ -197,7 +197,6 @@ static axfold_status load_start(axf_step *step, const problem *p) {
     double *vector = p->search.vectors;
     axf_array start;
     AXF_TRY(axf_make_resident(step, &p->start, &start));
-    AXF_TRY(axf_verify_array(&p->start, step->error));
     axf_krylov_widen_job job = {.source = start.data,
                                 .type = axf_kernel_type(start.form.dtype),
                                 .source_parts = axf_is_complex(start.form.dtype) ? 2 : 1,

@@ -105,29 +105,22 @@ static axfold_status reduce(axf_step *step, const axf_array *input, const axf_sp
     return AXFOLD_OK;
 }
 
-static axfold_status perform_on_sparse(axf_step *step, const axfold_value *value) {
-    axf_sparse sparse;
-    AXF_TRY(
-        axf_open_sparse(value, x.name, step->planning ? 0 : AXF_WITH_DATA, &sparse, step->error));
-    axf_array whole = {.form = {.dtype = sparse.members[AXF_DATA].form.dtype,
+static axfold_status perform_on_sparse(axf_step *step, const axf_sparse *sparse) {
+    axf_array whole = {.form = {.dtype = sparse->members[AXF_DATA].form.dtype,
                                 .order = IO_ROW_MAJOR,
                                 .rank = 2,
-                                .shape = {sparse.shape[0], sparse.shape[1]}}};
-    axfold_status status = reduce(step, &whole, &sparse);
-    axf_close_sparse(&sparse);
-    return status;
+                                .shape = {sparse->shape[0], sparse->shape[1]}}};
+    return reduce(step, &whole, sparse);
+}
+
+static axfold_status perform_on_array(axf_step *step, const axf_array *input) {
+    return reduce(step, input, NULL);
 }
 
 static axfold_status perform(axf_step *step) {
-    const axfold_value *value = axfold_member(step->call.arguments, x.name);
-    if (axf_is_sparse(value)) {
-        return perform_on_sparse(step, value);
-    }
-    axf_array input;
-    AXF_TRY(axf_open_input(step, &x, &input));
-    axfold_status status = reduce(step, &input, NULL);
-    axf_close_array(&input);
-    return status;
+    return axf_is_sparse(axfold_member(step->call.arguments, x.name))
+               ? axf_with_sparse(step, &x, perform_on_sparse)
+               : axf_with_array(step, &x, perform_on_array);
 }
 
 const axfold_operation axf_sum_operation = {

@@ -45,8 +45,9 @@ axfold_status axf_choose_sum_dtype(const axf_step *step, axfold_dtype input, boo
 
 axfold_status axf_report_overflow(const axf_step *step, const axfold_port *input,
                                   const io_array *form, int64_t index) {
-    const axfold_value *source = axfold_member(step->call.arguments, input->name);
-    bool file = source->kind == AXFOLD_FILE;
+    char label[sizeof step->error->message];
+    axf_label_of(axfold_member(step->call.arguments, input->name), input->name, label,
+                 sizeof label);
     char place[768] = "";
     for (int i = 0, used = 0; i < form->rank; i++) {
         int64_t after = axf_product(form->rank - i - 1, form->shape + i + 1);
@@ -55,7 +56,6 @@ axfold_status axf_report_overflow(const axf_step *step, const axfold_port *input
                          i + 1 == form->rank ? "]" : "");
     }
     return AXFOLD_FAIL(step->error, AXFOLD_BAD_INPUT, input->name,
-                       "%s%s%s: the sum%s does not fit %s; dtype=float64 would round it instead",
-                       file ? source->text : input->name, file ? ":" : "",
-                       file ? source->dataset : "", place, axfold_dtype_name(form->dtype));
+                       "%s: the sum%s does not fit %s; dtype=float64 would round it instead", label,
+                       place, axfold_dtype_name(form->dtype));
 }

@@ -8,15 +8,6 @@ enum { N = 20000, ENTRIES = 2 * N - 1 };
 
 static const char *const operations[] = {"sparse_convert", "hermitian_expand", "spmv"};
 
-/* Line i has entries 2i, on the diagonal, and 2i + 1, next to it. */
-static triplets two_diagonals(int64_t n, bool by_columns) {
-    triplets list = new_triplets(n, n, "complex64");
-    for (int64_t e = 0; e < 2 * n - 1; e++) {
-        add_entry(&list, (e + by_columns) / 2, (e + !by_columns) / 2, 1, (double)(e % 2));
-    }
-    return list;
-}
-
 /* Returns the name under which the operation takes the matrix. */
 static const char *put_matrix(record *arguments, const char *operation, sparse_operand *matrix,
                               int64_t *columns) {

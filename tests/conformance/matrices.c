@@ -81,6 +81,14 @@ static uint64_t sign_bit(axfold_dtype dtype) {
     return (uint64_t)1 << (part_type(dtype).bits - 1);
 }
 
+triplets two_diagonals(int64_t n, bool by_columns) {
+    triplets list = new_triplets(n, n, "complex64");
+    for (int64_t e = 0; e < 2 * n - 1; e++) {
+        add_entry(&list, (e + by_columns) / 2, (e + !by_columns) / 2, 1, (double)(e % 2));
+    }
+    return list;
+}
+
 void fold_into_triangle(triplets *list, const char *structure) {
     bool upper = strstr(structure, "upper");
     bool hermitian = strstr(structure, "hermitian");

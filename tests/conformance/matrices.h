@@ -25,6 +25,8 @@ void add_run(triplets *list, random_state *random, flavour kind, triplet place, 
 /* Adds runs of up to `longest` entries at random places. */
 void scatter_runs(triplets *list, random_state *random, flavour kind, int64_t places,
                   int64_t longest);
+/* Line i has entries 2i, on the diagonal, and 2i + 1, next to it. */
+triplets two_diagonals(int64_t n, bool by_columns);
 /* Moves each entry into the structure's triangle, and makes a Hermitian diagonal real. */
 void fold_into_triangle(triplets *list, const char *structure);
 

@@ -6,13 +6,8 @@
 
 enum { N = 400, ENTRIES = 2 * N - 1 };
 
-/* Line i has entries 2i, on the diagonal, and 2i + 1, after it. */
-static sparse_operand *two_diagonals(sparse_storage storage) {
-    bool by_columns = strcmp(storage.format, "csc") == 0;
-    triplets list = new_triplets(N, N, "complex64");
-    for (int64_t e = 0; e < ENTRIES; e++) {
-        add_entry(&list, (e + by_columns) / 2, (e + !by_columns) / 2, 1, (double)(e % 2));
-    }
+static sparse_operand *stored_diagonals(sparse_storage storage) {
+    triplets list = two_diagonals(N, strcmp(storage.format, "csc") == 0);
     sparse_operand *matrix = new_sparse(&list, storage);
     free_triplets(&list);
     return matrix;
@@ -52,8 +47,8 @@ void sparse_sum_names_the_first_bad_pointer(void **state) {
                {"uint32", N, ENTRIES + 1, "must end at"}};
     random_state random = seeded(411);
     for (size_t i = 0; i < 2 * COUNT_OF(all); i++) {
-        sparse_operand *matrix =
-            two_diagonals((sparse_storage){sparse_formats[i % 2], .pointer_type = all[i / 2].type});
+        sparse_operand *matrix = stored_diagonals(
+            (sparse_storage){sparse_formats[i % 2], .pointer_type = all[i / 2].type});
         for (int64_t at = N; at > all[i / 2].at; at -= 1 + random_below(&random, 100)) {
             set_member(matrix, "indptr", at, at % 2 ? 0 : 1e9);
         }
@@ -76,7 +71,7 @@ void sparse_sum_names_the_first_bad_index(void **state) {
     random_state random = seeded(412);
     for (size_t i = 0; i < 3 * COUNT_OF(all); i++) {
         bool coo = i % 3 == 2;
-        sparse_operand *matrix = two_diagonals(
+        sparse_operand *matrix = stored_diagonals(
             (sparse_storage){sparse_formats[i % 3], all[i / 3].type, .base = all[i / 3].base});
         const char *members[] = {coo ? "row" : "indices", coo ? "col" : "indices"};
         int64_t first = i % 5 == 0 ? 0 : i % 5 == 1 ? ENTRIES - 1 : random_below(&random, ENTRIES);
@@ -99,7 +94,7 @@ void sparse_sum_names_the_first_entry_outside_its_triangle(void **state) {
     random_state random = seeded(413);
     for (int i = 0; i < 12; i++) {
         bool by_columns = i % 3 == 1;
-        sparse_operand *matrix = two_diagonals(
+        sparse_operand *matrix = stored_diagonals(
             (sparse_storage){sparse_formats[i % 3],
                              .structure = by_columns ? "hermitian_lower" : "hermitian_upper"});
         const char *minor = i % 3 == 2 ? "col" : "indices";
@@ -120,7 +115,7 @@ void sparse_sum_names_the_first_entry_outside_its_triangle(void **state) {
 
 void sparse_sum_needs_an_axis(void **state) {
     (void)state;
-    sparse_operand *matrix = two_diagonals((sparse_storage){.format = "csr"});
+    sparse_operand *matrix = stored_diagonals((sparse_storage){.format = "csr"});
     record arguments = {0};
     integers none;
     put(&arguments, "x", matrix->record.value);
@@ -160,7 +155,7 @@ void sparse_sum_reports_progress_and_can_be_cancelled(void **state) {
                                      .user = &heard,
                                      .progress = on_progress,
                                      .cancelled = on_poll});
-    sparse_operand *matrix = two_diagonals((sparse_storage){.format = "csr"});
+    sparse_operand *matrix = stored_diagonals((sparse_storage){.format = "csr"});
     for (int i = 0; i < 4; i++) {
         heard = (listener){.cancels = i % 2 == 0};
         record arguments = {0};
