@@ -76,6 +76,14 @@ int64_t axf_map_axes(const axf_axes *axes, const int64_t *strides, axf_parts par
     return first;
 }
 
+void axf_map_jointly(const axf_axes *axes, int count, const int64_t *const *strides,
+                     axf_dims *const *dims, int64_t *firsts) {
+    for (int m = 0; m < count; m++) {
+        firsts[m] = map_unmerged(axes, strides[m], (axf_parts){1, false}, dims[m]);
+    }
+    merge_axes(dims, count);
+}
+
 void axf_plan_copy(int rank, const int64_t *extents, axfold_dtype dtype, const void *source,
                    const int64_t *source_strides, void *target, const int64_t *target_strides,
                    axf_copy *copy) {

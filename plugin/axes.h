@@ -28,6 +28,11 @@ typedef struct axf_parts {
  * Returns the offset of number 0. */
 int64_t axf_map_axes(const axf_axes *axes, const int64_t *strides, axf_parts parts, axf_dims *dims);
 
+/* The same into several arrays at once, so that the maps have the same extents. Strides and offsets
+ * count whole elements, and only those that the axes were sorted by are sure not to be negative. */
+void axf_map_jointly(const axf_axes *axes, int count, const int64_t *const *strides,
+                     axf_dims *const *dims, int64_t *firsts);
+
 /* A copy of a block between two arrays, which start at source and target. */
 void axf_plan_copy(int rank, const int64_t *extents, axfold_dtype dtype, const void *source,
                    const int64_t *source_strides, void *target, const int64_t *target_strides,

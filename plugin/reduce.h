@@ -1,22 +1,47 @@
-/* The one loop behind every sum: source tile, kernel, sink. */
+/* Correctly rounded sums over a sweep: enclosures first, and fixed point for what they leave. */
 #ifndef AXF_REDUCE_H
 #define AXF_REDUCE_H
 
-#include "plugin/tiles.h"
+#include "plugin/sweep.h"
 
-typedef struct axf_reduction {
-    const axf_array *input;
-    const axf_array *output; /* of the input's rank, with extent 1 along the reduced axes */
-    bool reduced[AXFOLD_MAX_RANK];
+typedef struct axf_reduction axf_reduction;
+
+/* The backend's calls of the same names, for the terms that a tile stands for. Output 2k + 1 of a
+ * complex result is the imaginary part of the panel's element k. */
+typedef struct axf_adders {
+    axfold_status (*sum)(const axf_reduction *what, const axf_panel *panel, const axf_tile *tile,
+                         const axf_result *result, axf_doubts *doubts, axfold_error *error);
+    axfold_status (*enclose)(const axf_reduction *what, const axf_panel *panel,
+                             const axf_tile *tile, double *enclosures, axfold_error *error);
+    axfold_status (*add_exactly)(const axf_reduction *what, const axf_panel *panel,
+                                 const axf_tile *tile, const axf_picks *picks, int64_t *words,
+                                 axfold_error *error);
+} axf_adders;
+
+/* For the input's own elements. */
+extern const axf_adders axf_element_adders;
+
+struct axf_reduction {
+    axf_sweep sweep; /* its arrays and axes */
+    const axf_adders *adders;
+    axf_type accumulator; /* the type of add_exactly's words */
+    axfold_dtype dtype;   /* of the result */
     bool mean;
     bool skip_nan;
-} axf_reduction;
+    bool conj_b; /* these two as in `dot`, and false where they would change nothing */
+    bool real;
+};
 
 typedef struct axf_reduced {
     int64_t skipped;    /* elements */
     int64_t recomputed; /* outputs that took the exact fallback */
     int64_t overflow;   /* the lowest row-major index that does not fit, or AXF_NO_OVERFLOW */
 } axf_reduced;
+
+/* The real numbers in an element of the result. */
+static inline int axf_result_parts(const axf_reduction *what) {
+    return axf_is_complex(what->dtype) ? 2 : 1;
+}
 
 void axf_plan_reduction(const axfold_context *context, const axf_engine *engine,
                         const axf_reduction *what, axf_tiles *tiles);

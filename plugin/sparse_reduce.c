@@ -283,8 +283,8 @@ static axfold_status run(summing *s) {
 
 static axfold_status count_terms(summing *s, const axf_reduction *what) {
     const int64_t *shape = s->sparse->shape;
-    int64_t rows = what->reduced[0] && what->mean ? shape[0] : 1;
-    int64_t columns = what->reduced[1] && what->mean ? shape[1] : 1;
+    int64_t rows = what->sweep.reduced[0] && what->mean ? shape[0] : 1;
+    int64_t columns = what->sweep.reduced[1] && what->mean ? shape[1] : 1;
     if (__builtin_mul_overflow(rows, columns, &s->result.terms)) {
         return AXFOLD_FAIL(s->step->error, AXFOLD_BAD_INPUT, s->sparse->argument,
                            "%s has %" PRId64 " x %" PRId64 " elements, and a mean can be of fewer "
@@ -299,11 +299,11 @@ static axfold_status count_terms(summing *s, const axf_reduction *what) {
 axfold_status axf_reduce_sparse(axf_step *step, const axf_sparse *sparse, const axf_reduction *what,
                                 axf_reduced *outcome, int64_t *working_bytes) {
     *outcome = (axf_reduced){.overflow = AXF_NO_OVERFLOW};
-    summing s = {.step = step, .sparse = sparse, .output = *what->output, .outcome = outcome};
-    int kept = what->reduced[0];
+    summing s = {.step = step, .sparse = sparse, .output = *what->sweep.output, .outcome = outcome};
+    int kept = what->sweep.reduced[0];
     s.output.form.rank = 1;
-    s.output.form.shape[0] = what->output->form.shape[kept];
-    s.output.strides[0] = what->reduced[kept] ? 1 : what->output->strides[kept];
+    s.output.form.shape[0] = what->sweep.output->form.shape[kept];
+    s.output.strides[0] = what->sweep.reduced[kept] ? 1 : what->sweep.output->strides[kept];
     s.direct = axf_is_within_reach(&s.output, step->engine->info.device);
     s.parts = axf_is_complex(s.output.form.dtype) ? 2 : 1;
     s.result.type = axf_kernel_type(s.output.form.dtype);
@@ -312,9 +312,9 @@ axfold_status axf_reduce_sparse(axf_step *step, const axf_sparse *sparse, const 
 
     bool by_columns = sparse->format == AXF_CSC;
     bool mirrored = sparse->mirror != AXF_NO_MIRROR;
-    s.job.grouping = what->reduced[kept]  ? AXF_ALL_TOGETHER
-                     : kept == by_columns ? AXF_BY_MAJOR
-                                          : AXF_BY_MINOR;
+    s.job.grouping = what->sweep.reduced[kept] ? AXF_ALL_TOGETHER
+                     : kept == by_columns      ? AXF_BY_MAJOR
+                                               : AXF_BY_MINOR;
     s.job.mirror = sparse->mirror;
     s.job.minor_is_lower = (sparse->triangle == AXF_LOWER) != by_columns;
     s.job.skip_nan = what->skip_nan;

@@ -9,6 +9,8 @@ enum {
     DEEP = 32,
     /* How far a tile may exceed its usual size to get that deep. */
     DEEP_GROWTH = 8,
+    /* Runs are only the square root of a tile that serves both orders. */
+    CROSSED_TILE = 32 << 20,
     /* What a tile may add to its first chunk whatever the budget: smaller ones save next to no
      * memory, and cost a great deal of time. */
     LEAST_ROOM = 64 << 10
@@ -103,10 +105,25 @@ static void deepen(const planning *plan, int64_t bytes) {
     }
 }
 
+/* Gives the other order unbroken runs as long as those that this one will have. */
+static void grow_across(const planning *plan, int64_t bytes) {
+    const axf_tiles *tiles = plan->tiles;
+    int64_t run = (int64_t)sqrt((double)bytes / (double)axf_item_size(tiles->form.dtype));
+    for (int k = tiles->form.rank - 1; k >= 0 && run > 1; k--) {
+        int axis = axf_axis_by_speed(&tiles->form, k);
+        if (!grow(plan, axis, run / tiles->extent[axis])) {
+            return;
+        }
+        run /= tiles->extent[axis];
+    }
+}
+
 void axf_plan_tiles(const axfold_context *context, const axf_engine *engine,
                     const axf_tile_request *request, axf_tiles *tiles) {
     const axf_array *array = request->array;
-    const io_info *info = array->dataset ? io_describe(array->dataset) : NULL;
+    const io_info *info = request->info    ? request->info
+                          : array->dataset ? io_describe(array->dataset)
+                                           : NULL;
     bool sequential = info && info->sequential;
     bool on_host = axf_on_host(engine->info.device);
     int64_t budget = axf_tile_budget(context, engine->info.device);
@@ -133,7 +150,12 @@ void axf_plan_tiles(const axfold_context *context, const axf_engine *engine,
         /* Fewer workers with useful tiles beat many with tiny ones. */
         int64_t useful = DEEP_GROWTH * axf_max(LONG_RUN, tiles->tile_bytes);
         plan.limit = axf_max(plan.limit, axf_min(budget, tiles->worker_bytes + useful));
-        if (!sequential) {
+        if (request->crossed && !sequential) {
+            int64_t size = axf_item_size(array->form.dtype);
+            int64_t room = (plan.limit - plan.overhead) / (size + request->element_bytes) * size;
+            usual = axf_min(context->tile_bytes ? usual : CROSSED_TILE, room);
+            grow_across(&plan, usual);
+        } else if (!sequential) {
             int64_t deep_bytes = DEEP_GROWTH * axf_max(usual, tiles->tile_bytes);
             /* Leave room under the limit for the depth, and for an enclosure an element. */
             int64_t extra = (request->carry_bytes + DEEP * request->element_bytes) /

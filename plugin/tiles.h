@@ -17,7 +17,9 @@ enum {
 
 typedef struct axf_tile_request {
     const axf_array *array;
+    const io_info *info;  /* in place of its dataset's, or NULL */
     const bool *reduced;  /* for each axis */
+    bool crossed;         /* tiles also serve an array in the other order */
     bool staged;          /* tiles pass through a buffer; otherwise kernels read the array itself */
     int workers;          /* at most */
     int64_t output_bytes; /* of buffer for each output of a panel, if results pass through one */

@@ -1,58 +1,14 @@
 /* sum and mean: one reduction, with or without a division before its one rounding. */
+#include "plugin/ops/reduction.h"
 #include "plugin/ops/sum_types.h"
-#include "plugin/reduce.h"
 #include "plugin/registry.h"
-#include "plugin/sparse_reduce.h"
 
 static const axfold_port x = {AXF_REQUIRED_INPUT_OF("x"),
                               .help = "An array of any element type and rank, or a sparse matrix."};
-static const axfold_port axes = {
-    AXF_PORT_OF("axes", AXFOLD_PORT_AXES),
-    .help = "The logical axes to reduce, from 0; negative ones count from the end. Default: all."};
-static const axfold_port keepdims = {AXF_PORT_OF("keepdims", AXFOLD_PORT_BOOL),
-                                     .default_text = "false",
-                                     .help = "Keep the reduced axes, with an extent of 1."};
-static const axfold_port skip_nan = {
-    AXF_PORT_OF("skip_nan", AXFOLD_PORT_BOOL), .default_text = "false",
-    .help = "Leave out the elements that are NaN (complex: in either part), and count them."};
 static const axfold_port sums = {AXF_PORT_OF("sum", AXFOLD_PORT_OPERAND),
                                  .help = "The sums, in the input's storage order."};
 static const axfold_port means = {AXF_PORT_OF("mean", AXFOLD_PORT_OPERAND),
                                   .help = "The means, in the input's storage order."};
-
-static void shape_result(const axf_reduction *what, bool keep, axf_array *result) {
-    const axf_array *input = what->input;
-    io_array *form = &result->form;
-    form->order = input->form.order;
-    for (int i = 0; i < input->form.rank; i++) {
-        if (keep || !what->reduced[i]) {
-            result->dims[form->rank] = input->dims[i];
-            form->shape[form->rank++] = what->reduced[i] ? 1 : input->form.shape[i];
-        }
-    }
-}
-
-/* The result with the input's axes, as the reduction wants it. */
-static axf_array with_all_axes(const axf_reduction *what, const axf_array *result) {
-    axf_array view = *result;
-    view.form.rank = what->input->form.rank;
-    bool kept = result->form.rank == view.form.rank;
-    for (int i = 0, from = 0; i < view.form.rank && !kept; i++) {
-        view.form.shape[i] = what->reduced[i] ? 1 : result->form.shape[from];
-        view.strides[i] = what->reduced[i] ? 0 : result->strides[from++];
-    }
-    return view;
-}
-
-static axfold_status reduce_dense(axf_step *step, const axf_reduction *what, axf_reduced *outcome,
-                                  int64_t *working_bytes) {
-    axf_tiles tiles;
-    axf_plan_reduction(step->context, step->engine, what, &tiles);
-    *working_bytes = tiles.workers * tiles.worker_bytes;
-    return step->planning
-               ? AXFOLD_OK
-               : axf_reduce(step->context, step->engine, what, &tiles, outcome, step->error);
-}
 
 static axfold_status run_where_members_are(axf_step *step, const axf_sparse *sparse) {
     const axf_array *lead = &sparse->members[AXF_DATA];
@@ -69,40 +25,23 @@ static axfold_status run_where_members_are(axf_step *step, const axf_sparse *spa
 
 /* With a sparse matrix, input has only its shape and type. */
 static axfold_status reduce(axf_step *step, const axf_array *input, const axf_sparse *sparse) {
-    const axfold_value *arguments = step->call.arguments;
-    axf_reduction what = {.input = input,
+    axf_reduction what = {.sweep.input = input,
+                          .adders = &axf_element_adders,
+                          .accumulator = axf_kernel_type(input->form.dtype),
                           .mean = step->operation == &axf_mean_operation,
-                          .skip_nan = axf_flag(arguments, &skip_nan)};
-    axf_array result = {0};
-    AXF_TRY(axf_read_axes(step, &axes, input, what.reduced));
-    if (sparse && !what.reduced[0] && !what.reduced[1]) {
-        return AXFOLD_FAIL(step->error, AXFOLD_INVALID, axes.name,
+                          .skip_nan = axf_flag(step->call.arguments, &axf_skip_nan_port)};
+    AXF_TRY(axf_read_axes(step, &axf_axes_port, input, what.sweep.reduced));
+    if (sparse && !what.sweep.reduced[0] && !what.sweep.reduced[1]) {
+        return AXFOLD_FAIL(step->error, AXFOLD_INVALID, axf_axes_port.name,
                            "with no axes to reduce, the %s would be the whole sparse matrix made "
                            "dense; use sparse_to_dense for that",
                            step->operation->name);
     }
-    AXF_TRY(axf_choose_sum_dtype(step, input->form.dtype, what.mean, &result.form.dtype));
-    shape_result(&what, axf_flag(arguments, &keepdims), &result);
+    AXF_TRY(axf_choose_sum_dtype(step, input->form.dtype, what.mean, &what.dtype));
+    axf_array result = {0};
+    axf_shape_reduced(step, &what.sweep, &result);
     AXF_TRY(sparse ? run_where_members_are(step, sparse) : axf_run_where_data_is(step, input));
-    AXF_TRY(axf_place_result(step, &result));
-
-    axf_array output = with_all_axes(&what, &result);
-    what.output = &output;
-    axf_reduced outcome = {.overflow = AXF_NO_OVERFLOW};
-    int64_t working_bytes = 0;
-    AXF_TRY(sparse ? axf_reduce_sparse(step, sparse, &what, &outcome, &working_bytes)
-                   : reduce_dense(step, &what, &outcome, &working_bytes));
-    if (!step->planning) {
-        if (outcome.overflow != AXF_NO_OVERFLOW) {
-            return axf_report_overflow(step, &x, &result.form, outcome.overflow);
-        }
-        if (what.skip_nan) {
-            axf_put(&step->values, &step->meta, "skipped", axfold_integer(outcome.skipped));
-        }
-        axf_put(&step->values, &step->meta, "recomputed", axfold_integer(outcome.recomputed));
-    }
-    axf_return_array(step, &result, working_bytes);
-    return AXFOLD_OK;
+    return axf_return_sums(step, &what, sparse, &result);
 }
 
 static axfold_status perform_on_sparse(axf_step *step, const axf_sparse *sparse) {
@@ -110,6 +49,7 @@ static axfold_status perform_on_sparse(axf_step *step, const axf_sparse *sparse)
                                 .order = IO_ROW_MAJOR,
                                 .rank = 2,
                                 .shape = {sparse->shape[0], sparse->shape[1]}}};
+    memcpy(whole.cut, sparse->cut, sizeof sparse->cut);
     return reduce(step, &whole, sparse);
 }
 
@@ -134,7 +74,8 @@ const axfold_operation axf_sum_operation = {
             "integer sum is exact, and one that does not fit its type is an error. The terms of a "
             "sparse matrix are its stored entries, duplicates too; the result is dense.",
     .inputs = (const axfold_port *const[]){&x, NULL},
-    .parameters = (const axfold_port *const[]){&axes, &axf_sum_dtype, &keepdims, &skip_nan, NULL},
+    .parameters = (const axfold_port *const[]){&axf_axes_port, &axf_sum_dtype, &axf_keepdims_port,
+                                               &axf_skip_nan_port, NULL},
     .results = (const axfold_port *const[]){&sums, NULL},
 };
 
@@ -149,6 +90,7 @@ const axfold_operation axf_mean_operation = {
             "both infinities. A sparse matrix's absent zeros count as terms, and each NaN entry "
             "that is skipped takes one off their number.",
     .inputs = (const axfold_port *const[]){&x, NULL},
-    .parameters = (const axfold_port *const[]){&axes, &axf_mean_dtype, &keepdims, &skip_nan, NULL},
+    .parameters = (const axfold_port *const[]){&axf_axes_port, &axf_mean_dtype, &axf_keepdims_port,
+                                               &axf_skip_nan_port, NULL},
     .results = (const axfold_port *const[]){&means, NULL},
 };

@@ -1,0 +1,407 @@
+/* Each worker reads a tile into its own buffer and runs the kernel on its own queue, so reading
+ * overlaps computing. With many panels each worker takes whole ones; with few, all share the steps
+ * of one panel after another. Arrays that the kernels can reach are one tile and one worker. */
+#include "plugin/sweep.h"
+
+#include "plugin/boxes.h"
+
+#include <stdlib.h>
+
+/* An operand as the loop sees it. */
+typedef struct source {
+    const axf_array *array;
+    int first_axis; /* the input's axis that its axis 0 is */
+    bool staged;
+} source;
+
+typedef struct worker {
+    axf_queue *queue;
+    char *staging; /* on the host: tiles on their way in, or a panel's results on their way out */
+    void *tiles;   /* these two in the backend's memory, if they are needed */
+    void *results;
+} worker;
+
+typedef struct sweeping {
+    axfold_context *context;
+    const axf_backend *table;
+    axfold_device device;
+    const axf_sweep *sweep;
+    const axf_tiles *tiles;
+    axf_panel_work work;
+    void *user;
+
+    int source_count;
+    source sources[AXF_MOST_OPERANDS];
+    int64_t offsets[AXF_MOST_OPERANDS + 1]; /* of their tiles in a buffer, and its size */
+    bool shared;                            /* the workers share each panel */
+    axf_pool *pool;        /* NULL with one worker, whose kernels then have the threads */
+    int64_t panel_outputs; /* elements in a whole panel */
+    char *carry;           /* a whole panel's for each worker */
+    worker *workers;
+} sweeping;
+
+struct axf_pass {
+    const sweeping *job;
+    const axf_panel *panel;
+    int64_t number;
+    bool repeated; /* the panel has had a pass before */
+    axf_tile lone;
+    axf_tile_work work;
+    void *user;
+};
+
+static int find_sources(const axf_sweep *sweep, axfold_device device, source *sources) {
+    int count = 0;
+    for (int i = 0; i < AXF_MOST_OPERANDS; i++) {
+        const axf_array *array = i == 0 && !sweep->operands[0] ? sweep->input : sweep->operands[i];
+        if (array) {
+            sources[count++] = (source){array, sweep->input->form.rank - array->form.rank,
+                                        !axf_is_within_reach(array, device)};
+        }
+    }
+    return count;
+}
+
+static bool results_are_buffered(const axf_sweep *sweep, axfold_device device) {
+    return sweep->output && !axf_is_within_reach(sweep->output, device);
+}
+
+/* What suits the reads of all the datasets, in the input's axes. */
+static bool join_datasets(const source *sources, int count, io_info *joined) {
+    bool any = false;
+    *joined = (io_info){0};
+    for (int i = 0; i < count; i++) {
+        const source *s = &sources[i];
+        const io_info *info = s->array->dataset ? io_describe(s->array->dataset) : NULL;
+        for (int a = 0; info && !info->sequential && a < s->array->form.rank; a++) {
+            int64_t *grain = &joined->grain[s->first_axis + a];
+            *grain = axf_max(*grain, info->grain[a]);
+        }
+        if (info) {
+            any = true;
+            joined->sequential |= i == 0 && info->sequential;
+            joined->read_overhead =
+                (size_t)axf_max((int64_t)joined->read_overhead, (int64_t)info->read_overhead);
+        }
+    }
+    return any;
+}
+
+static int long_axes(const io_array *form) {
+    int count = 0;
+    for (int i = 0; i < form->rank; i++) {
+        count += form->shape[i] > 1;
+    }
+    return count;
+}
+
+void axf_plan_sweep(const axfold_context *context, const axf_engine *engine, const axf_sweep *sweep,
+                    axf_tiles *tiles) {
+    axfold_device device = engine->info.device;
+    source sources[AXF_MOST_OPERANDS];
+    int count = find_sources(sweep, device, sources);
+    io_info joined;
+    axf_tile_request request = {.array = sweep->input, .reduced = sweep->reduced};
+    request.info = count > 1 && join_datasets(sources, count, &joined) ? &joined : NULL;
+    request.staged = sweep->small_tiles && engine == &context->engines[AXF_CPU];
+
+    /* Only the calling thread may move boxes on a device. */
+    bool buffered = results_are_buffered(sweep, device);
+    bool threaded = !buffered || axf_on_host(sweep->output->device);
+    for (int i = 0; i < count; i++) {
+        const io_array *form = &sources[i].array->form;
+        if (sources[i].staged) {
+            request.staged = true;
+            threaded &= axf_on_host(sources[i].array->device);
+            request.element_bytes += i > 0 ? axf_item_size(form->dtype) : 0;
+        }
+        request.crossed |= form->order != sweep->input->form.order && long_axes(form) > 1;
+    }
+    request.workers = threaded && request.staged ? (int)context->options.threads : 1;
+    request.output_bytes = buffered ? axf_item_size(sweep->output->form.dtype) : 0;
+    request.output_bytes += sweep->other_bytes + (sweep->always_carries ? sweep->carry_bytes : 0);
+    /* The planner counts an enclosure for each real output by itself. */
+    int64_t counted =
+        (axf_is_complex(sweep->input->form.dtype) ? 2 : 1) * (int64_t)sizeof(axf_enclosure);
+    request.carry_bytes = sweep->always_carries ? 0 : axf_max(sweep->carry_bytes - counted, 0);
+    axf_plan_tiles(context, engine, &request, tiles);
+}
+
+int64_t axf_sweep_terms(const axf_sweep *sweep) {
+    int64_t terms = 1;
+    for (int i = 0; i < sweep->input->form.rank; i++) {
+        terms *= sweep->reduced[i] ? sweep->input->form.shape[i] : 1;
+    }
+    return terms;
+}
+
+/* ---- Tiles ----------------------------------------------------------------------------------- */
+
+/* A source's own part of a box of the input. Returns its bytes. */
+static int64_t own_box(const source *s, const io_box *box, io_box *own) {
+    const io_array *form = &s->array->form;
+    for (int a = 0; a < form->rank; a++) {
+        bool broadcast = form->shape[a] == 1;
+        own->start[a] = broadcast ? 0 : box->start[s->first_axis + a];
+        own->count[a] = broadcast ? 1 : box->count[s->first_axis + a];
+    }
+    return axf_product(form->rank, own->count) * axf_item_size(form->dtype);
+}
+
+/* The strides of that part as the kernels will find it. */
+static void view_strides(const source *s, const io_box *own, int64_t *strides) {
+    const io_array *form = &s->array->form;
+    int64_t dense[AXFOLD_MAX_RANK];
+    axf_dense_strides(form, own->count, dense);
+    for (int a = -s->first_axis; a < form->rank; a++) {
+        bool broadcast = a < 0 || form->shape[a] == 1;
+        strides[s->first_axis + a] = broadcast ? 0 : s->staged ? dense[a] : s->array->strides[a];
+    }
+}
+
+static axfold_status load_tile(const struct axf_pass *pass, int part, int64_t step, axf_tile *tile,
+                               axfold_error *error) {
+    const sweeping *job = pass->job;
+    int number = pass->panel->worker + part;
+    const worker *self = &job->workers[number];
+    tile->part = part;
+    tile->queue = self->queue;
+    axf_tile_box(job->tiles, pass->number, step, &tile->box);
+    AXF_TRY(job->pool ? axf_pool_check(job->pool, number, error)
+                      : axf_poll_host(job->context, error));
+    for (int i = 0; i < job->source_count; i++) {
+        const source *s = &job->sources[i];
+        axf_view *view = &tile->of[i];
+        io_box own;
+        int64_t bytes = own_box(s, &tile->box, &own);
+        view_strides(s, &own, view->strides);
+        if (!s->staged) {
+            view->data = axf_box_start(s->array, &own);
+            continue;
+        }
+        char *staging = self->staging + job->offsets[i];
+        AXF_TRY(axf_read_box(job->context, s->array, &own, staging, error));
+        view->data = self->tiles ? (char *)self->tiles + job->offsets[i] : staging;
+        if (self->tiles) {
+            AXF_TRY(job->table->upload(self->queue, view->data, staging, (size_t)bytes, error));
+        }
+    }
+    return AXFOLD_OK;
+}
+
+static axfold_status take_tile(void *user, int part, int64_t step, axfold_error *error) {
+    struct axf_pass *pass = user;
+    const sweeping *job = pass->job;
+    axf_tile own;
+    axf_tile *tile = job->tiles->steps == 1 ? &pass->lone : &own;
+    if (tile == &own || !pass->repeated) {
+        AXF_TRY(load_tile(pass, part, step, tile, error));
+    }
+    uint64_t elements =
+        pass->repeated ? 0 : (uint64_t)axf_product(job->tiles->form.rank, tile->box.count);
+    /* A kernel that has the threads reports its own progress. */
+    if (!job->pool) {
+        job->context->progress.span = elements;
+    }
+    axfold_status status = pass->work(pass->user, pass->panel, tile, error);
+    if (!job->pool) {
+        job->context->progress.span = 0;
+    }
+    job->context->progress.done += elements;
+    return status;
+}
+
+axfold_status axf_each_tile(const axf_panel *panel, axf_tile_work work, void *user,
+                            axfold_error *error) {
+    struct axf_pass *pass = panel->pass;
+    const sweeping *job = pass->job;
+    pass->work = work;
+    pass->user = user;
+    axfold_status status = axf_pool_run(job->shared ? job->pool : NULL, panel->parts, panel->steps,
+                                        take_tile, pass, error);
+    pass->repeated = true;
+    return status;
+}
+
+/* ---- Panels ---------------------------------------------------------------------------------- */
+
+static void describe_outputs(const sweeping *job, int64_t number, axf_panel *panel) {
+    const axf_sweep *sweep = job->sweep;
+    io_array form = sweep->input->form;
+    io_box *box = &panel->outputs;
+    axf_tile_box(job->tiles, number, 0, box);
+    io_box own;
+    int64_t strides[AXFOLD_MAX_RANK];
+    own_box(&job->sources[0], box, &own);
+    view_strides(&job->sources[0], &own, strides);
+    axf_sort_axes(form.rank, box->count, strides, sweep->reduced, false, &panel->kept);
+
+    for (int i = 0; i < form.rank; i++) {
+        form.shape[i] = sweep->reduced[i] ? 1 : form.shape[i];
+        box->count[i] = sweep->reduced[i] ? 1 : box->count[i];
+    }
+    panel->count = axf_product(form.rank, box->count);
+    axf_row_major_strides(&form, strides);
+    panel->indices.first =
+        axf_map_axes(&panel->kept, strides, (axf_parts){1, false}, &panel->indices.dims);
+    for (int i = 0; i < form.rank; i++) {
+        panel->indices.first += box->start[i] * strides[i];
+    }
+
+    panel->results.data = job->workers[panel->worker].results;
+    if (panel->results.data) {
+        axf_dense_strides(&sweep->output->form, box->count, panel->results.strides);
+    } else if (sweep->output) {
+        panel->results.data = axf_box_start(sweep->output, box);
+        memcpy(panel->results.strides, sweep->output->strides, sizeof strides);
+    }
+}
+
+static axfold_status deliver(const sweeping *job, const axf_panel *panel, axfold_error *error) {
+    const axf_array *output = job->sweep->output;
+    const worker *leader = &job->workers[panel->worker];
+    const void *results = leader->results;
+    if (!axf_on_host(job->device)) {
+        size_t bytes = (size_t)(panel->count * axf_item_size(output->form.dtype));
+        AXF_TRY(job->table->download(leader->queue, leader->staging, results, bytes, error));
+        results = leader->staging;
+    }
+    return axf_write_box(job->context, output, &panel->outputs, results, error);
+}
+
+static axfold_status take_panel(void *user, int leader, int64_t number, axfold_error *error) {
+    const sweeping *job = user;
+    const axf_tiles *tiles = job->tiles;
+    const worker *self = &job->workers[leader];
+    axf_panel panel = {.table = job->table,
+                       .device = job->device,
+                       .queue = self->queue,
+                       .worker = leader,
+                       .parts = job->shared ? tiles->workers : 1,
+                       .steps = tiles->steps};
+    struct axf_pass pass = {.job = job, .panel = &panel, .number = number};
+    panel.pass = &pass;
+    describe_outputs(job, number, &panel);
+    if (job->carry) {
+        panel.carry = job->carry + leader * job->panel_outputs * job->sweep->carry_bytes;
+    }
+    /* What the tiles leave of the budget, and at least as much as one worker has. */
+    int64_t spare =
+        axf_tile_budget(job->context, job->device) - tiles->workers * tiles->worker_bytes;
+    panel.spare_bytes = axf_max(job->shared ? spare : spare / tiles->workers, tiles->worker_bytes);
+
+    AXF_TRY(job->work(job->user, &panel, error));
+    return self->results ? deliver(job, &panel, error) : AXFOLD_OK;
+}
+
+/* ---- The whole ------------------------------------------------------------------------------- */
+
+static void measure_buffers(sweeping *job) {
+    const axf_tiles *tiles = job->tiles;
+    io_box whole = {0};
+    job->panel_outputs = 1;
+    for (int i = 0; i < tiles->form.rank; i++) {
+        whole.count[i] = tiles->extent[i];
+        job->panel_outputs *= tiles->reduced[i] ? 1 : tiles->extent[i];
+    }
+    for (int i = 0; i < job->source_count; i++) {
+        io_box own;
+        int64_t bytes = job->sources[i].staged ? own_box(&job->sources[i], &whole, &own) : 0;
+        job->offsets[i + 1] = job->offsets[i] + axf_pieces(bytes, 64) * 64;
+    }
+}
+
+static axfold_status equip_workers(sweeping *job, axf_engine *engine, axfold_error *error) {
+    const axf_sweep *sweep = job->sweep;
+    const axf_tiles *tiles = job->tiles;
+    const axf_backend *table = job->table;
+    bool on_host = axf_on_host(job->device);
+    measure_buffers(job);
+    int64_t tile_bytes = job->offsets[job->source_count];
+    int64_t result_bytes = results_are_buffered(sweep, job->device)
+                               ? job->panel_outputs * axf_item_size(sweep->output->form.dtype)
+                               : 0;
+    int64_t staging_bytes = axf_max(tile_bytes, on_host ? 0 : result_bytes);
+    if (job->pool) {
+        AXF_TRY(axf_open_workers(job->context, engine, tiles->workers, error));
+    }
+    for (int i = 0; i < tiles->workers; i++) {
+        worker *w = &job->workers[i];
+        w->queue = job->pool ? engine->workers[i] : engine->queue;
+        void *staging = NULL;
+        if (staging_bytes) {
+            AXF_TRY(table->staging(w->queue, (size_t)staging_bytes, &staging, error));
+        }
+        w->staging = staging;
+        if (tile_bytes && !on_host) {
+            AXF_TRY(table->allocate(w->queue, (size_t)tile_bytes, &w->tiles, error));
+        }
+        if (result_bytes) {
+            AXF_TRY(table->allocate(w->queue, (size_t)result_bytes, &w->results, error));
+        }
+    }
+    if (sweep->carry_bytes && (tiles->steps != 1 || sweep->always_carries)) {
+        void *carry = NULL;
+        size_t bytes = (size_t)(tiles->workers * job->panel_outputs * sweep->carry_bytes);
+        AXF_TRY(table->allocate(engine->queue, bytes, &carry, error));
+        job->carry = carry;
+    }
+    return AXFOLD_OK;
+}
+
+static axfold_status run(sweeping *job, axf_engine *engine, axfold_error *error) {
+    const axf_tiles *tiles = job->tiles;
+    AXF_TRY(equip_workers(job, engine, error));
+    axf_start_progress(job->context, (uint64_t)axf_product(tiles->form.rank, tiles->form.shape));
+    AXF_TRY(axf_pool_run(job->shared ? NULL : job->pool, tiles->workers, tiles->panels, take_panel,
+                         job, error));
+    AXF_TRY(axf_poll_host(job->context, error));
+    for (int i = 0; i < job->source_count; i++) {
+        AXF_TRY(axf_verify_array(job->sources[i].array, error));
+    }
+    return AXFOLD_OK;
+}
+
+static void free_buffer(const sweeping *job, void *buffer) {
+    if (buffer) {
+        job->table->free(job->device, buffer);
+    }
+}
+
+axfold_status axf_run_sweep(axfold_context *context, axf_engine *engine, const axf_sweep *sweep,
+                            const axf_tiles *tiles, axf_panel_work work, void *user,
+                            axfold_error *error) {
+    if (tiles->panels == 0) {
+        return AXFOLD_OK;
+    }
+    sweeping job = {
+        .context = context,
+        .table = engine->table,
+        .device = engine->info.device,
+        .sweep = sweep,
+        .tiles = tiles,
+        .work = work,
+        .user = user,
+        .shared =
+            tiles->panels<axf_min(tiles->steps, 8L * tiles->workers), .pool = tiles->workers> 1
+                ? context->pool
+                : NULL};
+    job.source_count = find_sources(sweep, job.device, job.sources);
+    const axf_array *last = job.sources[job.source_count - 1].array;
+    axf_warn_of_large_tiles(context, engine, last->dataset ? last : job.sources[0].array,
+                            tiles->worker_bytes);
+    job.workers = calloc((size_t)tiles->workers, sizeof *job.workers);
+    if (!job.workers) {
+        return AXF_OUT_OF_MEMORY(error);
+    }
+
+    axfold_status status = run(&job, engine, error);
+
+    for (int i = 0; i < tiles->workers; i++) {
+        free_buffer(&job, job.workers[i].tiles);
+        free_buffer(&job, job.workers[i].results);
+    }
+    free_buffer(&job, job.carry);
+    free(job.workers);
+    return status;
+}
