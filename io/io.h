@@ -45,6 +45,13 @@ typedef struct io_sparse_form {
 
 /* ---- Reading --------------------------------------------------------------------------------- */
 
+/* The indices start, start + step, ... of an axis. step may be negative. */
+typedef struct io_range {
+    int64_t start;
+    int64_t step;
+    int64_t count;
+} io_range;
+
 typedef struct io_input {
     const char *file;
     const char *dataset;
@@ -82,6 +89,16 @@ axfold_status io_read(io_dataset *dataset, const io_box *box, void *buffer, axfo
 /* Fails if the file has changed since io_open. Call it after the last read. */
 axfold_status io_verify(io_dataset *dataset, axfold_error *error);
 void io_close(io_dataset *dataset);
+
+typedef struct io_matches {
+    int64_t count; /* at least 1 */
+    const char *const *files;
+    void *owner;
+} io_matches;
+
+/* The files that a shell pattern matches, in natural order: run2 before run10. None is an error. */
+axfold_status io_match(const char *pattern, io_matches *matches, axfold_error *error);
+void io_free_matches(io_matches *matches);
 
 typedef struct io_sparse {
     io_sparse_form form;

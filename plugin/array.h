@@ -14,6 +14,8 @@ typedef struct axf_array {
     io_dataset *dataset;        /* if it is in an HDF5 file */
     const axf_storage *spilled; /* if data maps a scratch file */
     int base;                   /* what the first index is, if it holds indices */
+    /* What its slice took of each axis; all zero where that is the whole axis, in order. */
+    io_range cut[AXFOLD_MAX_RANK];
 } axf_array;
 
 enum { AXF_WITH_DATA = 1 /* a description will not do */, AXF_AS_INDICES = 2 /* takes `base` */ };

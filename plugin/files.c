@@ -129,7 +129,16 @@ static axfold_status protect(axfold_outputs *outputs, const axfold_value *locati
                              axfold_error *error) {
     AXF_TRY(check_set(outputs, error));
     AXF_TRY(check_location(location, "input", error));
-    return io_protect(outputs->staged, location->text, location->dataset, error);
+    if (!axfold_member_integer(location->options, "glob")) {
+        return io_protect(outputs->staged, location->text, location->dataset, error);
+    }
+    io_matches matches;
+    axfold_status status = io_match(location->text, &matches, error);
+    for (int64_t i = 0; i < matches.count && status == AXFOLD_OK; i++) {
+        status = io_protect(outputs->staged, matches.files[i], location->dataset, error);
+    }
+    io_free_matches(&matches);
+    return status;
 }
 
 /* A claim or a write, as it goes down through the members of a record. */

@@ -14,7 +14,8 @@ typedef struct axf_sparse {
     const char *argument;
     axf_format format;
     int64_t shape[2];
-    int base; /* of indices and pointers alike */
+    int base;        /* of indices and pointers alike */
+    io_range cut[2]; /* as in an array */
     /* Unless mirror is AXF_NO_MIRROR, it is square and only this triangle of it is stored. */
     axf_mirror mirror;
     axf_triangle triangle;
