@@ -16,10 +16,6 @@ typedef struct sifting {
     int64_t chunks[3];
 } sifting;
 
-static int parts_of(axfold_dtype dtype) {
-    return dtype.code == AXFOLD_TYPE_COMPLEX ? 2 : 1;
-}
-
 static bool exceeds(axfold_dtype real, uint64_t bits, const axfold_value *threshold) {
     MPFR_DECL_INIT(value, 64);
     MPFR_DECL_INIT(limit, 64);

@@ -3,30 +3,8 @@
 #define TESTS_CONFORMANCE_TRIAL_H
 
 #include "conformance/oracle.h"
-#include "conformance/target.h"
+#include "conformance/rig.h"
 #include "conformance/values.h"
-
-#include <hdf5.h>
-
-typedef enum source { IN_HOST_MEMORY, IN_BACKEND_MEMORY, IN_FILE, IN_CHUNKS, IN_FLAT_FILE } source;
-typedef enum sink { TO_HANDLE, TO_HOST_BUFFER, TO_BACKEND_BUFFER } sink;
-
-/* A strided view of a buffer. Offsets count real numbers, strides whole elements. */
-typedef struct view {
-    axfold_dtype dtype;
-    int rank;
-    int64_t shape[AXFOLD_MAX_RANK];
-    int64_t strides[AXFOLD_MAX_RANK];
-    int64_t start;
-    int64_t length; /* of the buffer */
-} view;
-
-/* Lays a shape out densely, or with its axes permuted, reversed and spaced at random. */
-void lay_out_densely(view *v, bool column_major, int64_t start);
-void lay_out_at_random(view *v, random_state *random, bool broadcast);
-
-/* The caller closes it. */
-hid_t hdf5_type(axfold_dtype dtype);
 
 typedef struct trial {
     view input;
