@@ -2,15 +2,24 @@ add_library(axfold_backend_header INTERFACE)
 target_include_directories(axfold_backend_header INTERFACE ${PROJECT_SOURCE_DIR})
 target_link_libraries(axfold_backend_header INTERFACE axfold_header)
 
-add_library(axfold_cpu STATIC pool.c cpu/backend.c cpu/exact.c cpu/settle.c cpu/sum.c cpu/walk.c)
+# A file that uses vector.h holds inner loops.
+file(GLOB cpu_sources CONFIGURE_DEPENDS cpu/*.c)
+set(cpu_loops "")
+foreach(source ${cpu_sources})
+  file(STRINGS ${source} uses_vectors REGEX "^#include .*cpu/vector[.]h")
+  if(uses_vectors)
+    list(APPEND cpu_loops ${source})
+  endif()
+endforeach()
+list(REMOVE_ITEM cpu_sources ${cpu_loops})
+
+add_library(axfold_cpu STATIC pool.c ${cpu_sources})
 target_link_libraries(axfold_cpu PUBLIC axfold_backend_header Threads::Threads m)
 
 # The inner loops, once for each instruction set. Without traps to preserve, the compiler may
 # evaluate both sides of a choice, which is what lets it vectorise them.
 function(axfold_cpu_path path)
-  add_library(axfold_cpu_${path} OBJECT
-              cpu/inspect.c cpu/items.c cpu/krylov.c cpu/lanes.c cpu/line_sums.c
-              cpu/scan.c cpu/sift.c cpu/sparse_sum.c cpu/totals.c)
+  add_library(axfold_cpu_${path} OBJECT ${cpu_loops})
   target_link_libraries(axfold_cpu_${path} PRIVATE axfold_backend_header)
   target_compile_definitions(axfold_cpu_${path} PRIVATE CPU_PATH_${path})
   target_compile_options(axfold_cpu_${path} PRIVATE -fno-trapping-math -fno-math-errno ${ARGN})

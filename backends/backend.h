@@ -8,7 +8,7 @@
 
 #include "backends/common/enclosure.h"
 #include "backends/common/fixed.h"
-#include "backends/common/kernel_list.h"
+
 #include "backends/pool.h"
 
 #include <axfold/helpers.h>
@@ -43,6 +43,7 @@ typedef struct axf_device_info {
     axfold_device device; /* AXFOLD_DEVICE_CPU if the kernels run on the host */
     uint64_t memory;      /* of the device, or 0 if that is not known */
     int64_t call_bytes;   /* the most to give one kernel call, which cannot be cancelled; 0: any */
+    bool loose;           /* its enclosures cannot be trusted, and its own sums do not use them */
     char detail[256];
 } axf_device_info;
 

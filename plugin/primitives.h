@@ -2,6 +2,7 @@
 #ifndef AXF_PRIMITIVES_H
 #define AXF_PRIMITIVES_H
 
+#include "backends/common/kernel_list.h"
 #include "plugin/resident.h"
 
 /* Does nothing if there are no items. Lets the host cancel afterwards. */

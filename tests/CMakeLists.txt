@@ -1,7 +1,7 @@
 pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
-pkg_check_modules(MPFR IMPORTED_TARGET mpfr)
+pkg_check_modules(MPFR IMPORTED_TARGET mpfr gmp)
 if(NOT CMOCKA_FOUND OR NOT MPFR_FOUND)
-  message(STATUS "Axfold: no tests, as CMocka or MPFR is missing")
+  message(STATUS "Axfold: no tests, as CMocka, MPFR or GMP is missing")
   return()
 endif()
 

@@ -3,6 +3,14 @@
 #ifndef AXF_COMMON_KERNEL_LIST_H
 #define AXF_COMMON_KERNEL_LIST_H
 
+#include "lists/dot_kernels.h"
+#include "lists/extremes_kernels.h"
+#include "lists/lead_kernels.h"
+#include "lists/permute_kernels.h"
+#include "lists/sparse_kernels.h"
+#include "lists/views_kernels.h"
+#include "lists/wide_kernels.h"
+
 #define AXF_LINES_IN_TASK 256
 
 /* clang-format off */
@@ -21,7 +29,8 @@
     X(mark_along, 32) X(fill_along, 64) X(mark_across, 1024) X(fill_across, 512) \
         X(point_lines, 16384) X(tally_piece, 16384) X(place_piece, 8192) \
     X(blank, 1 << 18) X(scatter, 16384) \
-    X(xxz_width, 4096) X(xxz_rows, 4096) X(xxz_exact, 256)
+    X(xxz_width, 4096) X(xxz_rows, 4096) X(xxz_exact, 256) \
+    WIDE_KERNELS(X) EXTREMES_KERNELS(X) PERMUTE_KERNELS(X) DOT_KERNELS(X) VIEWS_KERNELS(X) SPARSE_KERNELS(X) LEAD_KERNELS(X)
 /* clang-format on */
 
 /* Those that only the cpu backend has. */
@@ -29,8 +38,6 @@
     X(count_minors, 1) X(total_minors, 8192) X(place_minors, 8192) X(transpose, 1)
 
 #define AXF_KERNEL_ID(name, batch) AXF_KERNEL_##name,
-typedef enum axf_kernel {
-    AXF_EACH_KERNEL(AXF_KERNEL_ID) AXF_EACH_CPU_KERNEL(AXF_KERNEL_ID)
-} axf_kernel;
+enum { AXF_EACH_KERNEL(AXF_KERNEL_ID) AXF_EACH_CPU_KERNEL(AXF_KERNEL_ID) };
 
 #endif

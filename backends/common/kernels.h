@@ -28,4 +28,12 @@
 #include "backends/common/symmetry.h"
 #include "backends/common/xxz.h"
 
+#include "lists/dot_walks.h"
+#include "lists/extremes_walks.h"
+#include "lists/lead_walks.h"
+#include "lists/permute_walks.h"
+#include "lists/sparse_walks.h"
+#include "lists/views_walks.h"
+#include "lists/wide_walks.h"
+
 #endif

@@ -81,6 +81,9 @@ AXF_INLINE int64_t axf_pick(const axf_picks *picks, int64_t i) {
     return picks->list ? picks->list[picks->first + i] : picks->first + i;
 }
 
+/* One of kernel_list.h's, which only those who name a kernel need include. */
+typedef int axf_kernel;
+
 /* Element i goes from axf_offset(from, i) to axf_offset(to, i). Both have the same extents. */
 typedef struct axf_copy {
     const void *source;

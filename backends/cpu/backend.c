@@ -1,4 +1,5 @@
 /* The cpu backend's queues, memory and choice of instruction set. */
+#include "backends/common/kernel_list.h"
 #include "backends/cpu/queue.h"
 
 #include <fenv.h>
@@ -64,6 +65,7 @@ static axfold_status open_queue(const axf_queue_setup *setup, axf_queue **opened
     queue->threads = threads;
     queue->simd = simd;
     queue->directed_rounding_works = directed_rounding_works();
+    info->loose = !queue->directed_rounding_works;
     info->device = (axfold_device){AXFOLD_DEVICE_CPU, 0};
     snprintf(info->detail, sizeof info->detail, "%d thread%s, %s", threads, threads == 1 ? "" : "s",
              simd->name);

@@ -20,7 +20,8 @@
     X(mark_across) \
     X(fill_across) \
     X(place_piece) \
-    X(scatter)
+    X(scatter) \
+    WIDE_CPU_WALKS(X) EXTREMES_CPU_WALKS(X) PERMUTE_CPU_WALKS(X) DOT_CPU_WALKS(X) VIEWS_CPU_WALKS(X) SPARSE_CPU_WALKS(X) LEAD_CPU_WALKS(X)
 /* clang-format on */
 
 #define DECLARE_WALK(name)                                                                         \
@@ -50,5 +51,7 @@ void FOR_PATH(cpu_items)(axf_kernel kernel, const void *job, int64_t begin, int6
         break;
         AXF_EACH_KERNEL(CASE)
         AXF_EACH_CPU_KERNEL(CASE)
+    default:
+        break;
     }
 }

@@ -1,5 +1,6 @@
 /* The Krylov kernels a row at a time, which vectorises. Each lane does what it does in the common
  * walk, which is left the last block if that is short. */
+#include "backends/common/krylov.h"
 #include "backends/cpu/vector.h"
 
 enum { LANES = AXF_KRYLOV_LANES };

@@ -5,7 +5,6 @@
 #define AXF_CPU_LANES_H
 
 #include "backends/common/enclosure.h"
-#include "backends/common/kernels.h"
 
 /* The most lanes that are summed side by side. */
 #define CPU_LANES 4096

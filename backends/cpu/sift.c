@@ -1,4 +1,7 @@
 /* The walks of common/sift.h, pieces.h and scatter.h, for each kind of cell and instruction set. */
+#include "backends/common/sift.h"
+#include "backends/common/pieces.h"
+#include "backends/common/scatter.h"
 #include "backends/cpu/vector.h"
 
 enum {

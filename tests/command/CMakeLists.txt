@@ -12,7 +12,8 @@ target_compile_definitions(command_support PUBLIC
   GUEST_PLUGIN="$<TARGET_FILE:guest_plugin>" SANITIZED=$<BOOL:${AXFOLD_SANITIZE}>)
 add_dependencies(command_support axfold axfold_plugin guest_plugin minimal_host make_particles)
 
-foreach(name sums errors numbers syntax runs plugins terminal information examples sparse
-             matrices)
-  axfold_test(command_${name} SOURCES test_${name}.c LIBRARIES command_support PkgConfig::MPFR)
+file(GLOB sources CONFIGURE_DEPENDS test_*.c)
+foreach(source ${sources})
+  string(REGEX REPLACE ".*/test_(.*)[.]c$" "\\1" name ${source})
+  axfold_test(command_${name} SOURCES ${source} LIBRARIES command_support PkgConfig::MPFR)
 endforeach()

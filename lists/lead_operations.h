@@ -1,0 +1,2 @@
+/* Lines for plugin/registry.h. */
+#define LEAD_OPERATIONS(X)

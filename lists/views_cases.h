@@ -1,0 +1,2 @@
+/* Lines for tests/conformance/target.h. */
+#define VIEWS_CASES(X)
