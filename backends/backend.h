@@ -103,7 +103,8 @@ typedef struct axf_backend {
     /* Adds the terms of pick i to fixed-point accumulator i. Queues may share the accumulators. */
     axfold_status (*add_exactly)(axf_queue *queue, const axf_terms *terms, const axf_picks *picks,
                                  int64_t *words, axfold_error *error);
-    /* Stores the picks. *overflow is the lowest index that does not fit, or AXF_NO_OVERFLOW. */
+    /* Stores the picks, from accumulators of any type, AXF_PRODUCTS too. *overflow is the lowest
+     * index that does not fit, or AXF_NO_OVERFLOW. */
     axfold_status (*settle_exactly)(axf_queue *queue, axf_type type, const axf_picks *picks,
                                     int64_t *words, const axf_result *result,
                                     const axf_indices *indices, int64_t *overflow,

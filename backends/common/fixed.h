@@ -122,6 +122,21 @@ AXF_INLINE bool axf_fixed_magnitude(int limbs, int64_t *words) {
     return negative;
 }
 
+/* Rounds a magnitude whose highest limb that is not zero is `top`. */
+AXF_INLINE uint64_t axf_fixed_leading(axf_type from, const int64_t *magnitude, int top,
+                                      bool negative, axf_type type) {
+    int zeros = 31 - ((int)(axf_double_bits((double)magnitude[top]) >> 52) - 1023);
+    uint64_t second = top >= 1 ? (uint64_t)magnitude[top - 1] : 0;
+    uint64_t third = top >= 2 ? (uint64_t)magnitude[top - 2] << zeros : 0;
+    uint64_t digits = ((uint64_t)magnitude[top] << 32 | second) << zeros | third >> 32;
+    uint64_t cut = (digits & 1) | (third & 0xffffffff);
+    for (int i = top - 3; i >= 0 && cut == 0; i--) {
+        cut = (uint64_t)magnitude[i];
+    }
+    return axf_round_digits(type, negative, digits >> 1 | (cut != 0),
+                            32 * (top - 1) - zeros + 1 + axf_fixed_unit(from));
+}
+
 /* Rounds magnitude / divisor, by long division a bit at a time until 63 bits are known. */
 AXF_INLINE uint64_t axf_fixed_quotient(axf_type from, const int64_t *magnitude, bool negative,
                                        uint64_t divisor, axf_type type) {
@@ -131,6 +146,9 @@ AXF_INLINE uint64_t axf_fixed_quotient(axf_type from, const int64_t *magnitude, 
     }
     if (top < 0) {
         return 0;
+    }
+    if (divisor == 1) {
+        return axf_fixed_leading(from, magnitude, top, negative, type);
     }
     uint64_t digits = 0;
     uint64_t remainder = 0;

@@ -80,16 +80,18 @@ struct exact_settling {
     volatile int *tallied;
 };
 
+// Fewer where their accumulators would not fit.
 constexpr int SETTLE_THREADS = 64;
+constexpr int SETTLE_WORDS = SETTLE_THREADS * AXF_WORDS(AXF_F64);
 
 __global__
 __launch_bounds__(SETTLE_THREADS) void settle_kernel(const __grid_constant__ exact_settling job) {
     // Rounding goes over the words several times, so the block first fetches them in one sweep.
-    __shared__ int64_t words[SETTLE_THREADS * AXF_WORDS(AXF_F64)];
+    __shared__ int64_t words[SETTLE_WORDS];
     int size = axf_words(job.type);
-    int64_t first = (int64_t)blockIdx.x * SETTLE_THREADS;
-    int count = (int)axf_min(job.picks.count - first, SETTLE_THREADS);
-    for (int i = threadIdx.x; i < count * size; i += SETTLE_THREADS) {
+    int64_t first = (int64_t)blockIdx.x * blockDim.x;
+    int count = (int)axf_min(job.picks.count - first, blockDim.x);
+    for (int i = threadIdx.x; i < count * size; i += blockDim.x) {
         words[i] = job.words[first * size + i];
     }
     __syncthreads();
@@ -141,8 +143,9 @@ axfold_status cuda_settle_exactly(axf_queue *queue, axf_type type, const axf_pic
                                   axfold_error *error) {
     on_device scope(queue->device);
     exact_settling job = {type, *picks, words, *result, *indices, queue->tally, queue->tallied};
-    unsigned blocks = (unsigned)axf_pieces(picks->count, SETTLE_THREADS);
-    settle_kernel<<<blocks, SETTLE_THREADS, 0, queue->stream>>>(job);
+    int threads = (int)axf_min(SETTLE_THREADS, SETTLE_WORDS / axf_words(type));
+    unsigned blocks = (unsigned)axf_pieces(picks->count, threads);
+    settle_kernel<<<blocks, threads, 0, queue->stream>>>(job);
     tallies taken;
     AXF_TRY(cuda_collect(queue, &taken, error));
     *overflow = AXF_NO_OVERFLOW - (int64_t)taken.overflow;
