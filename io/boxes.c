@@ -1,5 +1,6 @@
 #include "io/boxes.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 bool io_shape_is_sound(int rank, const int64_t *shape) {
@@ -45,6 +46,15 @@ void io_reorder(io_order order, int rank, const int64_t *from, int64_t *to) {
 void io_reorder_box(io_order order, int rank, const io_box *from, io_box *to) {
     io_reorder(order, rank, from->start, to->start);
     io_reorder(order, rank, from->count, to->count);
+}
+
+void io_strides_in(io_order order, int rank, const int64_t *shape, int64_t *strides) {
+    int64_t stride = 1;
+    for (int k = 0; k < rank; k++) {
+        int axis = order == IO_COLUMN_MAJOR ? k : rank - 1 - k;
+        strides[axis] = stride;
+        stride *= shape[axis];
+    }
 }
 
 void io_runs_start(io_runs *runs, int rank, const int64_t *shape, const io_box *box) {
@@ -119,24 +129,91 @@ bool io_next_piece(int rank, const io_box *box, const int64_t *cell, io_box *pie
     return false;
 }
 
-/* Copies `bytes` at each index of the axes. */
-static void copy_axes(int rank, const int64_t *count, int64_t size, size_t bytes, char *to,
-                      const int64_t *to_strides, const char *from, const int64_t *from_strides) {
-    if (rank == 0) {
-        memcpy(to, from, bytes);
-        return;
+/* An axis of a copy. Its strides count bytes. */
+typedef struct copied_axis {
+    int64_t count;
+    int64_t to;
+    int64_t from;
+} copied_axis;
+
+static inline __attribute__((always_inline)) void
+copy_rows(copied_axis rows, copied_axis along, size_t bytes, char *to, const char *from) {
+    for (int64_t row = 0; row < rows.count; row++) {
+#pragma GCC unroll 4
+        for (int64_t i = 0; i < along.count; i++) {
+            memcpy(to + row * rows.to + i * along.to, from + row * rows.from + i * along.from,
+                   bytes);
+        }
     }
-    for (int64_t i = 0; i < count[0]; i++) {
-        copy_axes(rank - 1, count + 1, size, bytes, to + i * to_strides[0] * size, to_strides + 1,
-                  from + i * from_strides[0] * size, from_strides + 1);
+}
+
+static void copy_plane(copied_axis rows, copied_axis along, size_t bytes, char *to,
+                       const char *from) {
+    switch (bytes) {
+    case 1:
+        copy_rows(rows, along, 1, to, from);
+        break;
+    case 2:
+        copy_rows(rows, along, 2, to, from);
+        break;
+    case 4:
+        copy_rows(rows, along, 4, to, from);
+        break;
+    case 8:
+        copy_rows(rows, along, 8, to, from);
+        break;
+    case 16:
+        copy_rows(rows, along, 16, to, from);
+        break;
+    default:
+        copy_rows(rows, along, bytes, to, from);
+    }
+}
+
+/* Copies `bytes` at each index of two or more axes. */
+static void copy_axes(int rank, const copied_axis *axes, size_t bytes, char *to, const char *from) {
+    /* Where the target runs across the source, a band of rows fills its cache lines one by one. */
+    enum { BAND = 16 };
+    copied_axis first = axes[0];
+    if (rank > 2) {
+        for (int64_t i = 0; i < first.count; i++) {
+            copy_axes(rank - 1, axes + 1, bytes, to + i * first.to, from + i * first.from);
+        }
+    } else if (first.count > 1 && llabs(first.to) < llabs(axes[1].to)) {
+        for (int64_t i = 0; i < first.count; i += BAND) {
+            copied_axis band = {io_min(BAND, first.count - i), first.to, first.from};
+            copy_plane(axes[1], band, bytes, to + i * first.to, from + i * first.from);
+        }
+    } else {
+        copy_plane(first, axes[1], bytes, to, from);
     }
 }
 
 void io_copy_block(int rank, const int64_t *count, size_t size, char *to, const int64_t *to_strides,
                    const char *from, const int64_t *from_strides) {
-    int64_t run = 1;
-    while (rank > 0 && to_strides[rank - 1] == run && from_strides[rank - 1] == run) {
-        run *= count[--rank];
+    copied_axis axes[AXFOLD_MAX_RANK + 2] = {{1, 0, 0}, {1, 0, 0}};
+    int64_t bytes = (int64_t)size;
+    int last = 1;
+    for (int axis = 0; axis < rank; axis++) {
+        copied_axis next = {count[axis], to_strides[axis] * bytes, from_strides[axis] * bytes};
+        if (axes[last].to == next.to * next.count && axes[last].from == next.from * next.count) {
+            next.count *= axes[last].count;
+            axes[last] = next;
+        } else if (next.count != 1) {
+            axes[++last] = next;
+        }
     }
-    copy_axes(rank, count, (int64_t)size, (size_t)run * size, to, to_strides, from, from_strides);
+    if (last > 1 && axes[last].to == bytes && axes[last].from == bytes) {
+        bytes *= axes[last--].count;
+    }
+    /* The innermost plane takes in the target's fastest axis. */
+    for (int i = 2; i < last - 1; i++) {
+        if (llabs(axes[i].to) < llabs(axes[last - 1].to)) {
+            copied_axis slower = axes[last - 1];
+            axes[last - 1] = axes[i];
+            axes[i] = slower;
+        }
+    }
+    int first = (int)io_min(2, last - 1);
+    copy_axes(last + 1 - first, axes + first, (size_t)bytes, to, from);
 }

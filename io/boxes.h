@@ -26,6 +26,8 @@ void io_dense_strides(int rank, const int64_t *shape, int64_t *strides);
 /* From logical axes to storage order, or back: the two are the same step. */
 void io_reorder(io_order order, int rank, const int64_t *from, int64_t *to);
 void io_reorder_box(io_order order, int rank, const io_box *from, io_box *to);
+/* The strides of logical axes in a buffer that is dense in that order. */
+void io_strides_in(io_order order, int rank, const int64_t *shape, int64_t *strides);
 
 /* The unbroken runs that a box, which is not empty, has in a flat buffer. */
 typedef struct io_runs {
@@ -51,7 +53,8 @@ void io_grow_cell(int rank, const int64_t *shape, const int64_t *grain, int64_t 
 void io_first_piece(int rank, const io_box *box, const int64_t *cell, io_box *piece);
 bool io_next_piece(int rank, const io_box *box, const int64_t *cell, io_box *piece);
 
-/* Copies a block of elements of that size. Strides count elements. */
+/* Copies a block of elements of that size. Strides count elements, and may be negative. The
+ * source's last axis should be its fastest. */
 void io_copy_block(int rank, const int64_t *count, size_t size, char *to, const int64_t *to_strides,
                    const char *from, const int64_t *from_strides);
 

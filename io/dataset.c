@@ -261,12 +261,19 @@ const io_info *io_describe(const io_dataset *dataset) {
 }
 
 axfold_status io_verify(io_dataset *dataset, axfold_error *error) {
+    if (dataset->composite) {
+        return dataset->composite->verify(dataset, error);
+    }
     return io_blame(io_verify_sources(&dataset->sources, error), dataset->file, dataset->path,
                     error);
 }
 
 void io_close(io_dataset *dataset) {
     if (!dataset) {
+        return;
+    }
+    if (dataset->composite) {
+        dataset->composite->close(dataset);
         return;
     }
     io_lock();

@@ -17,8 +17,25 @@ enum {
     IO_CHUNKS_PER_CALL = 256       /* H5Dread takes several KiB for each */
 };
 
+/* Elements to read and where they go, in logical axes. No range is empty. */
+typedef struct io_pick {
+    io_range of[AXFOLD_MAX_RANK];
+    char *to;
+    int64_t strides[AXFOLD_MAX_RANK];
+} io_pick;
+
+/* What a dataset that is made of others does for itself. Its errors name their location. */
+typedef struct io_composite {
+    axfold_status (*read)(io_dataset *dataset, const io_pick *pick, axfold_error *error);
+    axfold_status (*verify)(io_dataset *dataset, axfold_error *error);
+    void (*close)(io_dataset *dataset);
+} io_composite;
+
 struct io_dataset {
     io_info info;
+    /* Or NULL. A composite starts with this struct, and uses none of the fields below. */
+    const io_composite *composite;
+
     char *file;
     char *path;
     io_sources sources;
@@ -53,6 +70,17 @@ axfold_status io_open_bare(const io_input *input, bool suggest, io_dataset **dat
 /* read.c: the same for io_read. */
 axfold_status io_read_bare(const io_dataset *dataset, const io_box *box, void *buffer,
                            axfold_error *error);
+
+/* Consecutive elements of a dataset that is taken as flat. */
+axfold_status io_read_span(const io_dataset *dataset, int64_t offset, int64_t length, void *buffer,
+                           axfold_error *error);
+/* The longest gap, in elements, that is better read than skipped. */
+int64_t io_longest_gap(const io_dataset *dataset);
+
+/* pick.c: reads from a dataset of any kind. Errors name their location. */
+axfold_status io_read_pick(io_dataset *dataset, const io_pick *pick, axfold_error *error);
+/* What that may allocate beside the overhead of a plain read. */
+size_t io_pick_overhead(const io_dataset *dataset);
 
 /* list.c: adds to a message a few datasets from the last group along the wanted path. */
 void io_suggest_datasets(hid_t file, const char *wanted, axfold_error *error);

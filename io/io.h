@@ -62,6 +62,13 @@ typedef struct io_input {
     bool raw; /* ignore declared fill values and scaling */
 } io_input;
 
+/* Where the chunks fall along an axis of a slice: index i is in chunk (phase + i * step) / cell. */
+typedef struct io_grid {
+    int64_t cell; /* 0 if they start at the multiples of the grain */
+    int64_t step; /* from 1 to cell - 1 */
+    int64_t phase;
+} io_grid;
+
 typedef struct io_info {
     io_array array;
     char order_rule[256]; /* what decided the order, for people */
@@ -72,11 +79,18 @@ typedef struct io_info {
     /* Boxes read fastest when they are made of whole grains: the chunk shape, or else all ones. */
     bool chunked;
     int64_t grain[AXFOLD_MAX_RANK];
+    io_grid grid[AXFOLD_MAX_RANK];
     /* The chunks do not line up with the logical axes (a reshaped dataset), so boxes should be
      * unbroken runs of the storage order, read in turn. */
     bool sequential;
     /* What one io_read may allocate beside the caller's buffer. */
     size_t read_overhead;
+
+    int64_t files; /* that the pattern of a stack matches; otherwise 0 */
+    bool stacked;  /* axis 0 goes from file to file, so it is the slowest in either order */
+    bool mixed;    /* some of those files are stored in the other order */
+    /* The bytes of one file that repay opening it again, or 0 if that costs next to nothing. */
+    int64_t least_run;
 } io_info;
 
 typedef struct io_dataset io_dataset;
@@ -86,9 +100,18 @@ axfold_status io_open(const io_input *input, io_dataset **dataset, axfold_error 
 const io_info *io_describe(const io_dataset *dataset);
 /* Fills the buffer with a box of native elements. Many threads may read one dataset at once. */
 axfold_status io_read(io_dataset *dataset, const io_box *box, void *buffer, axfold_error *error);
+/* The same for a buffer with these strides, which count elements. */
+axfold_status io_read_strided(io_dataset *dataset, const io_box *box, void *buffer,
+                              const int64_t *strides, axfold_error *error);
 /* Fails if the file has changed since io_open. Call it after the last read. */
 axfold_status io_verify(io_dataset *dataset, axfold_error *error);
 void io_close(io_dataset *dataset);
+
+/* Puts in a dataset's place one that has only a range of each axis, and lacks the dropped axes,
+ * whose ranges have one index. It reads only the chunks that those touch. On failure the dataset
+ * stays as it was. */
+axfold_status io_slice(io_dataset **dataset, const io_range *ranges, const bool *dropped,
+                       axfold_error *error);
 
 typedef struct io_matches {
     int64_t count; /* at least 1 */

@@ -98,7 +98,7 @@ static bool fetch_chunk(const io_dataset *dataset, const int64_t *start, char *t
     return good;
 }
 
-/* Reads a piece that is all of a chunk within the dataset. False if that cannot be done. */
+/* Reads a piece that is most of a chunk within the dataset. False if that cannot be done. */
 static bool read_raw_chunk(reader *r, const io_box *box, const io_box *piece, char *buffer) {
     const io_dataset *dataset = r->dataset;
     int rank = dataset->stored.rank;
@@ -107,29 +107,34 @@ static bool read_raw_chunk(reader *r, const io_box *box, const io_box *piece, ch
     io_dense_strides(rank, box->count, box_strides);
     io_dense_strides(rank, dataset->chunk, chunk_strides);
     bool in_place = true;
+    int64_t corner[AXFOLD_MAX_RANK];
+    int64_t skipped = 0;
+    int64_t held = 1;
     for (int axis = 0; axis < rank; axis++) {
         int64_t chunk = dataset->chunk[axis];
         int64_t start = piece->start[axis];
-        if (start % chunk ||
-            piece->count[axis] < io_min(chunk, dataset->stored.dims[axis] - start)) {
-            return false;
-        }
+        corner[axis] = start - start % chunk;
+        skipped += start % chunk * chunk_strides[axis];
+        held *= io_min(chunk, dataset->stored.dims[axis] - corner[axis]);
         /* A chunk at the edge is stored at full size. */
         in_place = in_place && piece->count[axis] == chunk &&
                    (chunk == 1 || box_strides[axis] == chunk_strides[axis]);
         buffer += (start - box->start[axis]) * box_strides[axis] * r->size;
     }
     if (in_place) {
-        return fetch_chunk(dataset, piece->start, buffer);
+        return fetch_chunk(dataset, corner, buffer);
+    }
+    if (2 * io_product(rank, piece->count) <= held) {
+        return false;
     }
     if (!r->chunk && dataset->chunk_bytes <= IO_MAX_STAGED_CHUNK) {
         r->chunk = malloc((size_t)dataset->chunk_bytes);
     }
-    if (!r->chunk || !fetch_chunk(dataset, piece->start, r->chunk)) {
+    if (!r->chunk || !fetch_chunk(dataset, corner, r->chunk)) {
         return false;
     }
-    io_copy_block(rank, piece->count, (size_t)r->size, buffer, box_strides, r->chunk,
-                  chunk_strides);
+    io_copy_block(rank, piece->count, (size_t)r->size, buffer, box_strides,
+                  r->chunk + skipped * r->size, chunk_strides);
     return true;
 }
 
@@ -170,9 +175,26 @@ static axfold_status read_span(reader *r, int64_t offset, int64_t length, char *
     return status;
 }
 
+axfold_status io_read_span(const io_dataset *dataset, int64_t offset, int64_t length, void *buffer,
+                           axfold_error *error) {
+    const io_type *type = &dataset->stored.type;
+    reader r = {.dataset = dataset, .size = (int64_t)io_element_size(type->dtype), .error = error};
+    axfold_status status = read_span(&r, offset, length, buffer);
+    free(r.chunk);
+    if (status == AXFOLD_OK) {
+        io_swap_bytes(buffer, (size_t)(length * r.size), type->swap);
+    }
+    return status;
+}
+
+int64_t io_longest_gap(const io_dataset *dataset) {
+    return (dataset->method == IO_BY_OFFSET ? MAX_FILE_GAP : MAX_LIBRARY_GAP) /
+           (int64_t)io_element_size(dataset->info.array.dtype);
+}
+
 /* How many runs from the current one are worth fetching at once, and the length that they span. */
 static int64_t close_runs(const reader *r, io_runs ahead, int64_t *span) {
-    int64_t gap = (r->dataset->method == IO_BY_OFFSET ? MAX_FILE_GAP : MAX_LIBRARY_GAP) / r->size;
+    int64_t gap = io_longest_gap(r->dataset);
     int64_t first = ahead.offset;
     int64_t count = 0;
     do {
@@ -247,21 +269,47 @@ static axfold_status read_repeated(const io_dataset *dataset, int64_t count, cha
     return status;
 }
 
-axfold_status io_read_bare(const io_dataset *dataset, const io_box *box, void *buffer,
-                           axfold_error *error) {
-    const io_array *array = &dataset->info.array;
+static axfold_status check_box(const io_array *array, const io_box *box, axfold_error *error) {
     for (int axis = 0; axis < array->rank; axis++) {
         if (box->start[axis] < 0 || box->count[axis] < 0 ||
             box->count[axis] > array->shape[axis] - box->start[axis]) {
             return IO_FAIL(error, AXFOLD_INVALID, "a box reaches outside it on axis %d", axis);
         }
     }
-    int64_t count = io_product(array->rank, box->count);
-    return count == 0          ? AXFOLD_OK
+    return AXFOLD_OK;
+}
+
+axfold_status io_read_bare(const io_dataset *dataset, const io_box *box, void *buffer,
+                           axfold_error *error) {
+    const io_array *array = &dataset->info.array;
+    axfold_status status = check_box(array, box, error);
+    int64_t count = status == AXFOLD_OK ? io_product(array->rank, box->count) : 0;
+    return count == 0          ? status
            : dataset->repeated ? read_repeated(dataset, count, buffer, error)
                                : read_stored(dataset, box, buffer, error);
 }
 
+axfold_status io_read_strided(io_dataset *dataset, const io_box *box, void *buffer,
+                              const int64_t *strides, axfold_error *error) {
+    const io_array *array = &dataset->info.array;
+    axfold_status status = check_box(array, box, error);
+    if (status != AXFOLD_OK || io_product(array->rank, box->count) == 0) {
+        return status;
+    }
+    io_pick pick = {.to = buffer};
+    for (int axis = 0; axis < array->rank; axis++) {
+        pick.of[axis] = (io_range){box->start[axis], 1, box->count[axis]};
+        pick.strides[axis] = strides[axis];
+    }
+    return io_read_pick(dataset, &pick, error);
+}
+
 axfold_status io_read(io_dataset *dataset, const io_box *box, void *buffer, axfold_error *error) {
+    const io_array *array = &dataset->info.array;
+    if (dataset->composite) {
+        int64_t strides[AXFOLD_MAX_RANK];
+        io_strides_in(array->order, array->rank, box->count, strides);
+        return io_read_strided(dataset, box, buffer, strides, error);
+    }
     return io_blame(io_read_bare(dataset, box, buffer, error), dataset->file, dataset->path, error);
 }

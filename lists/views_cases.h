@@ -1,2 +1,6 @@
 /* Lines for tests/conformance/target.h. */
-#define VIEWS_CASES(X)
+#define VIEWS_CASES(X)                                                                             \
+    X(dense_slices_of_random_arrays)                                                               \
+    X(dense_slices_of_random_files)                                                                \
+    X(dense_slices_serve_as_vectors)                                                               \
+    X(dense_slices_that_are_wrong_are_refused)

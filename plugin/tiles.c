@@ -19,13 +19,40 @@ enum {
 typedef struct planning {
     const axf_tile_request *request;
     axf_tiles *tiles;
-    int64_t grain[AXFOLD_MAX_RANK];
+    io_grid grains[AXFOLD_MAX_RANK];
+    int64_t taken[AXFOLD_MAX_RANK]; /* grains in a tile */
     int64_t overhead;
     int64_t limit; /* of a worker's bytes */
 } planning;
 
 static int64_t extent_of(const axf_tiles *tiles, int axis) {
     return axf_max(tiles->form.shape[axis], 1);
+}
+
+static int axis_by_speed(const axf_tiles *tiles, int k) {
+    bool shifted = tiles->stacked && tiles->form.order == IO_COLUMN_MAJOR;
+    return shifted ? (k + 1) % tiles->form.rank : axf_axis_by_speed(&tiles->form, k);
+}
+
+/* How many cells of a grid an axis has. */
+static int64_t cells_in(io_grid grid, int64_t extent) {
+    return extent ? (grid.phase + (extent - 1) * grid.step) / grid.cell + 1 : 0;
+}
+
+static int64_t cell_start(io_grid grid, int64_t number, int64_t extent) {
+    return axf_min(axf_pieces(axf_max(number * grid.cell - grid.phase, 0), grid.step), extent);
+}
+
+static void take_grains(planning *plan, int axis, int64_t count) {
+    axf_tiles *tiles = plan->tiles;
+    io_grid *grid = &tiles->grid[axis];
+    int64_t whole = extent_of(tiles, axis);
+    plan->taken[axis] = count;
+    *grid = plan->grains[axis];
+    grid->cell *= count;
+    int64_t first = cell_start(*grid, 1, whole);
+    tiles->extent[axis] =
+        axf_max(first, axf_min(whole - first, axf_pieces(grid->cell, grid->step)));
 }
 
 static int64_t elements(const axf_tiles *tiles, bool reduced) {
@@ -39,8 +66,7 @@ static int64_t elements(const axf_tiles *tiles, bool reduced) {
 static int64_t tile_count(const axf_tiles *tiles, bool reduced) {
     int64_t count = 1;
     for (int i = 0; i < tiles->form.rank; i++) {
-        count *=
-            tiles->reduced[i] == reduced ? axf_pieces(tiles->form.shape[i], tiles->extent[i]) : 1;
+        count *= tiles->reduced[i] == reduced ? cells_in(tiles->grid[i], tiles->form.shape[i]) : 1;
     }
     return count;
 }
@@ -63,16 +89,14 @@ static void measure(const planning *plan) {
 
 /* Grows an axis by up to a factor, in whole grains and within the limit. Returns whether the tile
  * now spans it. */
-static bool grow(const planning *plan, int axis, int64_t factor) {
+static bool grow(planning *plan, int axis, int64_t factor) {
     axf_tiles *tiles = plan->tiles;
-    int64_t whole = extent_of(tiles, axis);
-    int64_t grain = axf_max(plan->grain[axis], 1);
-    int64_t all = axf_pieces(whole, grain);
-    int64_t least = axf_pieces(tiles->extent[axis], grain);
+    int64_t all = cells_in(plan->grains[axis], extent_of(tiles, axis));
+    int64_t least = plan->taken[axis];
     int64_t most = factor > all / least ? all : least * axf_max(factor, 1);
     /* The largest first, since spanning the last reduced axis does away with the enclosures. */
     for (int64_t tried = most; least < most; tried = most - (most - least) / 2) {
-        tiles->extent[axis] = axf_min(tried * grain, whole);
+        take_grains(plan, axis, tried);
         measure(plan);
         if (tiles->worker_bytes <= plan->limit) {
             least = tried;
@@ -80,24 +104,24 @@ static bool grow(const planning *plan, int axis, int64_t factor) {
             most = tried - 1;
         }
     }
-    tiles->extent[axis] = axf_min(least * grain, whole);
+    take_grains(plan, axis, least);
     measure(plan);
     return least == all;
 }
 
-static void grow_to(const planning *plan, int64_t bytes) {
+static void grow_to(planning *plan, int64_t bytes) {
     const axf_tiles *tiles = plan->tiles;
     for (int k = 0; k < tiles->form.rank; k++) {
-        if (!grow(plan, axf_axis_by_speed(&tiles->form, k), bytes / tiles->tile_bytes)) {
+        if (!grow(plan, axis_by_speed(tiles, k), bytes / tiles->tile_bytes)) {
             return;
         }
     }
 }
 
-static void deepen(const planning *plan, int64_t bytes) {
+static void deepen(planning *plan, int64_t bytes) {
     const axf_tiles *tiles = plan->tiles;
     for (int k = 0; k < tiles->form.rank; k++) {
-        int axis = axf_axis_by_speed(&tiles->form, k);
+        int axis = axis_by_speed(tiles, k);
         if (tiles->reduced[axis]) {
             grow(plan, axis,
                  axf_min(axf_pieces(DEEP, elements(tiles, true)), bytes / tiles->tile_bytes));
@@ -106,16 +130,25 @@ static void deepen(const planning *plan, int64_t bytes) {
 }
 
 /* Gives the other order unbroken runs as long as those that this one will have. */
-static void grow_across(const planning *plan, int64_t bytes) {
+static void grow_across(planning *plan, int64_t bytes) {
     const axf_tiles *tiles = plan->tiles;
     int64_t run = (int64_t)sqrt((double)bytes / (double)axf_item_size(tiles->form.dtype));
     for (int k = tiles->form.rank - 1; k >= 0 && run > 1; k--) {
-        int axis = axf_axis_by_speed(&tiles->form, k);
+        int axis = axis_by_speed(tiles, k);
         if (!grow(plan, axis, run / tiles->extent[axis])) {
             return;
         }
         run /= tiles->extent[axis];
     }
+}
+
+/* info may be NULL. */
+static io_grid grains_of(const io_info *info, int axis) {
+    if (!info || info->sequential) {
+        return (io_grid){1, 1, 0};
+    }
+    return info->grid[axis].cell ? info->grid[axis]
+                                 : (io_grid){axf_max(info->grain[axis], 1), 1, 0};
 }
 
 void axf_plan_tiles(const axfold_context *context, const axf_engine *engine,
@@ -131,14 +164,14 @@ void axf_plan_tiles(const axfold_context *context, const axf_engine *engine,
 
     int64_t call_bytes = context->tile_bytes ? context->tile_bytes : engine->info.call_bytes;
 
-    *tiles = (axf_tiles){.form = array->form};
-    planning plan = {
-        request, tiles, {0}, info ? (int64_t)info->read_overhead : 0, budget / workers};
+    *tiles = (axf_tiles){.form = array->form, .stacked = info && info->stacked};
+    planning plan = {request, tiles, .overhead = info ? (int64_t)info->read_overhead : 0,
+                     .limit = budget / workers};
     for (int i = 0; i < array->form.rank; i++) {
         tiles->reduced[i] = request->reduced[i];
-        plan.grain[i] = info && !sequential ? axf_max(info->grain[i], 1) : 1;
+        plan.grains[i] = grains_of(info, i);
         bool whole = tiles->reduced[i] && !request->staged && !call_bytes;
-        tiles->extent[i] = axf_min(whole ? INT64_MAX : plan.grain[i], extent_of(tiles, i));
+        take_grains(&plan, i, whole ? cells_in(plan.grains[i], extent_of(tiles, i)) : 1);
     }
     measure(&plan);
 
@@ -192,12 +225,13 @@ void axf_warn_of_large_tiles(axfold_context *context, const axf_engine *engine,
 
 void axf_tile_box(const axf_tiles *tiles, int64_t panel, int64_t step, io_box *box) {
     for (int k = 0; k < tiles->form.rank; k++) {
-        int axis = axf_axis_by_speed(&tiles->form, k);
+        int axis = axis_by_speed(tiles, k);
         int64_t *number = tiles->reduced[axis] ? &step : &panel;
         int64_t whole = extent_of(tiles, axis);
-        int64_t across = axf_pieces(whole, tiles->extent[axis]);
-        box->start[axis] = *number % across * tiles->extent[axis];
-        box->count[axis] = axf_min(tiles->extent[axis], whole - box->start[axis]);
+        io_grid grid = tiles->grid[axis];
+        int64_t across = cells_in(grid, whole);
+        box->start[axis] = cell_start(grid, *number % across, whole);
+        box->count[axis] = cell_start(grid, *number % across + 1, whole) - box->start[axis];
         *number /= across;
     }
 }

@@ -30,7 +30,11 @@ typedef struct axf_tile_request {
 typedef struct axf_tiles {
     io_array form;
     bool reduced[AXFOLD_MAX_RANK];
-    int64_t extent[AXFOLD_MAX_RANK]; /* of a whole tile */
+    /* Of a whole tile, and the shape's only if one tile spans the axis. Tiles of a slice end where
+     * its chunks do, so any of them may be smaller. */
+    int64_t extent[AXFOLD_MAX_RANK];
+    io_grid grid[AXFOLD_MAX_RANK]; /* with a tile for a cell */
+    bool stacked;                  /* axis 0 is the slowest in either order */
     int64_t panels;
     int64_t steps; /* in each panel; 0 if the outputs have no terms */
     int64_t tile_bytes;

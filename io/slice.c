@@ -1,0 +1,78 @@
+/* A dataset that is some ranges of another. */
+#include "io/boxes.h"
+#include "io/dataset.h"
+
+#include <stdlib.h>
+
+typedef struct slice {
+    io_dataset self;
+    io_dataset *whole;
+    io_range of[AXFOLD_MAX_RANK]; /* on the axes of the whole */
+    bool dropped[AXFOLD_MAX_RANK];
+} slice;
+
+static axfold_status read_slice(io_dataset *dataset, const io_pick *pick, axfold_error *error) {
+    const slice *s = (const slice *)dataset;
+    io_pick wide = {.to = pick->to};
+    for (int axis = 0, own = 0; axis < s->whole->info.array.rank; axis++) {
+        io_range *range = &wide.of[axis];
+        *range = s->of[axis];
+        if (!s->dropped[axis]) {
+            io_range part = pick->of[own];
+            *range = (io_range){range->start + part.start * range->step, part.step * range->step,
+                                part.count};
+            wide.strides[axis] = pick->strides[own++];
+        }
+    }
+    return io_read_pick(s->whole, &wide, error);
+}
+
+static axfold_status verify_slice(io_dataset *dataset, axfold_error *error) {
+    return io_verify(((slice *)dataset)->whole, error);
+}
+
+static void close_slice(io_dataset *dataset) {
+    io_close(((slice *)dataset)->whole);
+    free(dataset);
+}
+
+/* The chunks of an axis as a range meets them. */
+static io_grid grid_along(const io_info *whole, int axis, io_range range) {
+    io_grid grid = whole->grid[axis].cell ? whole->grid[axis] : (io_grid){whole->grain[axis], 1, 0};
+    int64_t inside = (grid.phase + range.start * grid.step) % grid.cell;
+    grid.phase = range.step < 0 ? grid.cell - 1 - inside : inside;
+    grid.step *= llabs(range.step);
+    return grid.step < grid.cell ? grid : (io_grid){0};
+}
+
+axfold_status io_slice(io_dataset **dataset, const io_range *ranges, const bool *dropped,
+                       axfold_error *error) {
+    static const io_composite methods = {read_slice, verify_slice, close_slice};
+    slice *s = calloc(1, sizeof *s);
+    if (!s) {
+        return IO_NO_MEMORY(error);
+    }
+    const io_info *whole = &(*dataset)->info;
+    io_info *info = &s->self.info;
+    s->whole = *dataset;
+    s->self.composite = &methods;
+    *info = *whole;
+    info->array = (io_array){.dtype = whole->array.dtype, .order = whole->array.order};
+    info->stacked = whole->stacked && !dropped[0];
+    bool gathers = s->whole->reshaped; /* through a window */
+    for (int axis = 0; axis < whole->array.rank; axis++) {
+        s->of[axis] = ranges[axis];
+        s->dropped[axis] = dropped[axis];
+        gathers = gathers || ranges[axis].step != 1;
+        if (!dropped[axis]) {
+            int own = info->array.rank++;
+            io_grid grid = grid_along(whole, axis, ranges[axis]);
+            info->array.shape[own] = ranges[axis].count;
+            info->grid[own] = grid;
+            info->grain[own] = grid.cell ? io_pieces(grid.cell, grid.step) : 1;
+        }
+    }
+    info->read_overhead += gathers ? io_pick_overhead(s->whole) : 0;
+    *dataset = &s->self;
+    return AXFOLD_OK;
+}
