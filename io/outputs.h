@@ -7,6 +7,7 @@
 #ifndef AXFOLD_IO_OUTPUTS_H
 #define AXFOLD_IO_OUTPUTS_H
 
+#include "io/record.h"
 #include "io/sources.h"
 #include "io/temporary.h"
 
@@ -60,6 +61,8 @@ typedef enum io_role {
 typedef struct io_item {
     const io_result *result;        /* NULL for a group */
     const io_sparse_result *sparse; /* for the group of a sparse matrix */
+    const io_fact *facts;           /* for the group of a record */
+    int fact_count;
     io_role role;
     axfold_dtype stored; /* what the result is converted to, unless it has 0 bits */
 } io_item;
@@ -76,6 +79,11 @@ axfold_status io_stage(io_outputs *outputs, const io_output *output, const io_it
 
 /* Writes the attributes of a sparse matrix on its group. False on failure. */
 bool io_mark_sparse(hid_t group, const io_item *item, bool matlab);
+
+/* ---- record.c ---- */
+
+/* The same for the facts of a record. */
+bool io_mark_record(hid_t group, const io_item *item);
 
 /* ---- destination.c ---- */
 

@@ -166,7 +166,7 @@ static bool create_group(hid_t file, const char *path, bool matlab, const io_ite
     bool good = group >= 0 &&
                 (item && item->sparse ? io_mark_sparse(group, item, matlab)
                                       : !matlab || io_mark_matlab_struct(group)) &&
-                (!item || io_write_provenance(group, recipe));
+                (!item || (io_mark_record(group, item) && io_write_provenance(group, recipe)));
     io_release(group);
     io_release(creation);
     return good;

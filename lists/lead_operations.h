@@ -1,2 +1,2 @@
 /* Lines for plugin/registry.h. */
-#define LEAD_OPERATIONS(X)
+#define LEAD_OPERATIONS(X) X(axf_merge_operation)

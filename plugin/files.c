@@ -3,8 +3,10 @@
 #include "plugin/arguments.h"
 #include "plugin/boxes.h"
 #include "plugin/copy.h"
+#include "plugin/parts.h"
 #include "plugin/sparse.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 /* Larger pieces write no faster. */
@@ -35,14 +37,45 @@ static axfold_status describe_sparse(const axfold_value *location, axf_values *v
     return AXFOLD_OK;
 }
 
+/* Of a pattern, a list. */
+static axfold_status describe_states(const axfold_value *location, axf_values *values,
+                                     axfold_value *description, axfold_error *error) {
+    axf_state_list list;
+    AXF_TRY(axf_list_states(location, "input", 0, values, &list, error));
+    axfold_value all = axfold_value_of_kind(AXFOLD_LIST);
+    uint64_t identity = 0;
+    for (int64_t i = 0; i < list.count; i++) {
+        axf_state state;
+        AXF_TRY(axf_open_part(&list, i, &state, error));
+        axf_close_state(&state);
+        for (int a = 0; a < AXF_STATE_ARRAYS; a++) {
+            state.arrays[a].data = NULL;
+        }
+        *description = axf_state_value(values, &state, axfold_value_of_kind(AXFOLD_RECORD));
+        axf_put(values, &all, NULL, *description);
+        identity = identity * 31 + list.parts[i].identity;
+    }
+    *description = axfold_member_integer(location->options, "glob") ? all : *description;
+    if (location->kind == AXFOLD_FILE) {
+        char text[64];
+        snprintf(text, sizeof text, "states=%" PRId64 " members=%016" PRIx64, list.count, identity);
+        axfold_value meta = axfold_value_of_kind(AXFOLD_RECORD);
+        axf_put(values, &meta, "identity", axfold_text(text));
+        description->meta = axf_keep(values, &meta, sizeof meta);
+    }
+    return AXFOLD_OK;
+}
+
 static axfold_status describe(axfold_context *context, const axfold_value *location,
                               axfold_value **result, axfold_error *error) {
     AXF_TRY(axf_check_call(context, result, error));
     AXF_TRY(axf_check_value(location, "input", error));
     axf_values values = {0};
-    if (axf_is_sparse(location)) {
+    bool states = axf_is_state(location);
+    if (states || axf_is_sparse(location)) {
         axfold_value description = {0};
-        axfold_status status = describe_sparse(location, &values, &description, error);
+        axfold_status status =
+            (states ? describe_states : describe_sparse)(location, &values, &description, error);
         return axf_hand_over(&values, status, description, result, error);
     }
     axf_array array;
@@ -148,6 +181,7 @@ typedef struct request {
     io_recipe recipe;
     bool writing;
     bool up_to_date;
+    const axfold_value *whole; /* which owns the memory of all its members */
 } request;
 
 static axfold_status read_request(const axfold_value *location, const axfold_value *value,
@@ -166,6 +200,7 @@ static axfold_status read_request(const axfold_value *location, const axfold_val
     AXF_TRY(axf_check_value(value, "value", error));
     AXF_TRY(recipe ? axf_check_value(recipe, "recipe", error) : AXFOLD_OK);
     AXF_TRY(axf_check_options(recipe, fields, "recipe", error));
+    r->whole = value;
     r->output = (io_output){.file = location->text,
                             .dataset = location->dataset,
                             .compression = axfold_member_text(location->options, "compression")};
@@ -223,11 +258,21 @@ static axfold_status submit(request *r, const axfold_value *value, axfold_error 
 
 static axfold_status write_members(const request *group, const axfold_value *record,
                                    axfold_error *error) {
-    AXF_TRY(axf_blame(io_write_group(group->outputs->staged, &group->output, &group->recipe, error),
+    io_fact facts[AXF_STATE_FACTS];
+    int count = 0;
+    if (axf_is_state(record)) {
+        axf_state state;
+        AXF_TRY(axf_open_state(record, "value", "value", AXF_WITH_DATA, &state, error));
+        count = axf_state_facts(&state, facts);
+        axf_close_state(&state);
+    }
+    AXF_TRY(axf_blame(io_write_record(group->outputs->staged, &group->output, facts, count,
+                                      &group->recipe, error),
                       "output", error));
     for (uint64_t i = 0; i < record->count; i++) {
         const char *name = record->names[i];
-        if (record->items[i]->kind == AXFOLD_NONE) {
+        uint32_t kind = record->items[i]->kind;
+        if (kind == AXFOLD_NONE || (count && (kind == AXFOLD_TEXT || kind == AXFOLD_INTEGER))) {
             continue;
         }
         if (!name[0] || strchr(name, '/')) {
@@ -299,6 +344,7 @@ static axfold_status submit(request *r, const axfold_value *value, axfold_error 
     }
     axf_array array;
     AXF_TRY(axf_open_array(value, "value", r->writing ? AXF_WITH_DATA : 0, &array, error));
+    array.spilled = array.spilled ? array.spilled : axf_scratch_within(r->whole, array.data);
     axfold_status status =
         r->writing ? write_array(r, value, &array, error) : claim_array(r, &array.form, error);
     axf_close_array(&array);

@@ -105,7 +105,7 @@ static axfold_status resolve_doubts(const reducing *job, const axf_panel *panel,
     axf_picks doubts = s->doubts.picks;
     axf_atomic_add(&job->outcome->recomputed, doubts.count);
     int64_t each = axf_words(s->what->accumulator) * (int64_t)8;
-    bool cached = panel->steps == 1 && axf_on_host(panel->device);
+    bool cached = panel->steps == 1 && !s->what->merged && axf_on_host(panel->device);
     int64_t most = axf_min(panel->spare_bytes, cached ? CACHED_EXACT_BYTES : MOST_EXACT_BYTES);
     int64_t batch = axf_clamp(most / each, 1, doubts.count);
 
@@ -130,12 +130,12 @@ static axfold_status reduce_panel(void *user, const axf_panel *panel, axfold_err
                             .mean = what->mean,
                             .doubt_all = job->doubt_all,
                             .outputs = panel->count * parts,
-                            .terms = axf_sweep_terms(&what->sweep)}};
+                            .terms = axf_reduction_terms(what)}};
     int64_t first = axf_map_axes(&panel->kept, panel->results.strides, (axf_parts){parts, true},
                                  &s.result.place);
     s.result.data = panel->results.data + first * axf_size(s.result.type);
 
-    if (panel->steps == 1) {
+    if (panel->steps == 1 && what->adders->sum) {
         AXF_TRY(axf_each_tile(panel, sum_tile, &s, error));
     } else {
         size_t bytes = (size_t)(panel->parts * s.result.outputs) * sizeof(axf_enclosure);
@@ -148,22 +148,27 @@ static axfold_status reduce_panel(void *user, const axf_panel *panel, axfold_err
     return s.doubts.picks.count > 0 ? resolve_doubts(job, panel, &s, error) : AXFOLD_OK;
 }
 
-static axf_sweep sweep_of(const axf_reduction *what) {
+static axf_sweep sweep_of(const axf_reduction *what, const axf_array *output) {
     axf_sweep sweep = what->sweep;
+    sweep.output = output;
     sweep.carry_bytes = axf_result_parts(what) * (int64_t)sizeof(axf_enclosure);
+    sweep.always_carries = !what->adders->sum;
     return sweep;
 }
 
 void axf_plan_reduction(const axfold_context *context, const axf_engine *engine,
-                        const axf_reduction *what, axf_tiles *tiles) {
-    axf_sweep sweep = sweep_of(what);
+                        const axf_reduction *what, const axf_array *output, axf_tiles *tiles) {
+    axf_sweep sweep = sweep_of(what, output);
     axf_plan_sweep(context, engine, &sweep, tiles);
 }
 
 axfold_status axf_reduce(axfold_context *context, axf_engine *engine, const axf_reduction *what,
-                         const axf_tiles *tiles, axf_reduced *outcome, axfold_error *error) {
+                         const axf_array *output, const axf_tiles *tiles, axf_reduced *outcome,
+                         axfold_error *error) {
     *outcome = (axf_reduced){.overflow = AXF_NO_OVERFLOW};
-    reducing job = {what, context->always_exact, outcome};
-    axf_sweep sweep = sweep_of(what);
+    /* An enclosure is divided by a double. */
+    bool too_many = what->mean && axf_reduction_terms(what) >= (int64_t)1 << 53;
+    reducing job = {what, context->always_exact || too_many, outcome};
+    axf_sweep sweep = sweep_of(what, output);
     return axf_run_sweep(context, engine, &sweep, tiles, reduce_panel, &job, error);
 }

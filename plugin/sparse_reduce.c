@@ -5,6 +5,7 @@
 
 #include "plugin/boxes.h"
 #include "plugin/sparse_tiles.h"
+#include "plugin/sparse_totals.h"
 
 #include <inttypes.h>
 
@@ -26,6 +27,8 @@ typedef struct summing {
     axf_array output; /* as a vector */
     axf_result result;
     axf_reduced *outcome;
+    axf_state_writer *writer; /* for a partial state, in place of those three */
+    axf_block block;
 
     int parts;
     bool by_lines;   /* each output is one line */
@@ -69,6 +72,7 @@ static int64_t plan(summing *s) {
     outputs = s->by_lines ? axf_min(outputs, tiles->run_lines) : outputs;
     int64_t enclosures = s->parts * (int64_t)sizeof(axf_enclosure);
     int64_t beside = s->parts + (s->direct ? 0 : axf_item_size(s->output.form.dtype));
+    beside += s->writer ? s->parts * (AXF_BLOCK_BYTES + (int64_t)16) : 0;
     int64_t fitting = (room / 4 * 3 / outputs - beside) / enclosures;
     if (has_private_replicas(s, false)) {
         /* Another worker must have more entries to add than sums to clear. */
@@ -165,6 +169,9 @@ static axfold_status exact_pass(summing *s, axf_type type, const axf_picks *pick
     AXF_TRY(axf_run_kernel(step, AXF_KERNEL_fold_replicas, &folding,
                            job->replicas > 1 ? folding.length : 0));
 
+    if (s->writer) {
+        return axf_put_picks(step, &s->block, type, picks, job->words);
+    }
     /* Only integers overflow, and they have one part. */
     axf_indices indices = {job->first_output, {1, {s->result.outputs}, {1}}};
     int64_t overflow = AXF_NO_OVERFLOW;
@@ -217,6 +224,22 @@ static axfold_status deliver(const summing *s, const io_box *box) {
     return axf_write_box(step->context, &s->output, box, results, step->error);
 }
 
+static axfold_status total_panel(summing *s, const io_box *box) {
+    axf_step *step = s->step;
+    axf_type type = axf_kernel_type(s->sparse->members[AXF_DATA].form.dtype);
+    axf_axes kept = {.count = 1, .extent = {box->count[0]}};
+    axf_indices indices = {box->start[0], {1, {box->count[0]}, {1}}};
+    AXF_TRY(axf_open_block(s->writer, box, &kept, &indices, &s->block, step->error));
+    axf_picks doubts = {0};
+    axfold_status status =
+        axf_put_enclosed(step, &s->block, type, s->job.enclosures, s->replicas, &doubts);
+    if (status == AXFOLD_OK && doubts.count > 0) {
+        status = resolve_doubts(s, doubts);
+    }
+    axf_free_table(step, doubts.list);
+    return axf_close_block(&s->block, status, step->error);
+}
+
 static axfold_status reduce_panel(summing *s, int64_t first, int64_t count) {
     axf_sparse_sum_job *job = &s->job;
     job->first_output = first;
@@ -230,9 +253,13 @@ static axfold_status reduce_panel(summing *s, int64_t first, int64_t count) {
     }
 
     io_box box = {{first}, {count}};
+    s->result.outputs = count * s->parts;
+    if (s->writer) {
+        return total_panel(s, &box);
+    }
     int64_t stride = s->direct ? s->output.strides[0] : 1;
     s->result.data = s->direct ? axf_box_start(&s->output, &box) : s->results;
-    s->result.outputs = count * s->parts;
+
     s->result.place = s->parts == 2 && stride != 1 ? (axf_dims){2, {2, count}, {1, 2 * stride}}
                                                    : (axf_dims){1, {s->result.outputs}, {stride}};
     axf_doubts doubts;
@@ -296,15 +323,21 @@ static axfold_status count_terms(summing *s, const axf_reduction *what) {
     return AXFOLD_OK;
 }
 
-axfold_status axf_reduce_sparse(axf_step *step, const axf_sparse *sparse, const axf_reduction *what,
-                                axf_reduced *outcome, int64_t *working_bytes) {
-    *outcome = (axf_reduced){.overflow = AXF_NO_OVERFLOW};
-    summing s = {.step = step, .sparse = sparse, .output = *what->sweep.output, .outcome = outcome};
+/* A result with the matrix's two axes, as a vector. */
+static axf_array as_vector(const axf_reduction *what, const axf_array *result) {
     int kept = what->sweep.reduced[0];
-    s.output.form.rank = 1;
-    s.output.form.shape[0] = what->sweep.output->form.shape[kept];
-    s.output.strides[0] = what->sweep.reduced[kept] ? 1 : what->sweep.output->strides[kept];
-    s.direct = axf_is_within_reach(&s.output, step->engine->info.device);
+    axf_array vector = *result;
+    vector.form.rank = 1;
+    vector.form.shape[0] = result->form.shape[kept];
+    vector.strides[0] = what->sweep.reduced[kept] ? 1 : result->strides[kept];
+    return vector;
+}
+
+static axfold_status reduce(summing s, const axf_reduction *what, int64_t *working_bytes) {
+    axf_step *step = s.step;
+    const axf_sparse *sparse = s.sparse;
+    int kept = what->sweep.reduced[0];
+    s.direct = s.writer || axf_is_within_reach(&s.output, step->engine->info.device);
     s.parts = axf_is_complex(s.output.form.dtype) ? 2 : 1;
     s.result.type = axf_kernel_type(s.output.form.dtype);
     s.result.mean = what->mean;
@@ -332,4 +365,26 @@ axfold_status axf_reduce_sparse(axf_step *step, const axf_sparse *sparse, const 
         table_of(&s)->free(step->engine->info.device, buffers[i]);
     }
     return status;
+}
+
+axfold_status axf_reduce_sparse(axf_step *step, const axf_sparse *sparse, const axf_reduction *what,
+                                const axf_array *output, axf_reduced *outcome,
+                                int64_t *working_bytes) {
+    *outcome = (axf_reduced){.overflow = AXF_NO_OVERFLOW};
+    summing s = {
+        .step = step, .sparse = sparse, .output = as_vector(what, output), .outcome = outcome};
+    return reduce(s, what, working_bytes);
+}
+
+axfold_status axf_total_sparse(axf_step *step, const axf_sparse *sparse, const axf_reduction *what,
+                               axf_state_writer *writer, int64_t *working_bytes) {
+    for (int i = 0; i < AXF_STATE_ARRAYS; i++) {
+        writer->views[i] = as_vector(what, &writer->views[i]);
+    }
+    summing s = {.step = step,
+                 .sparse = sparse,
+                 .output = writer->views[AXF_HIGH],
+                 .outcome = &(axf_reduced){0},
+                 .writer = writer};
+    return reduce(s, what, working_bytes);
 }

@@ -55,8 +55,9 @@ static int find_sources(const axf_sweep *sweep, axfold_device device, source *so
     for (int i = 0; i < AXF_MOST_OPERANDS; i++) {
         const axf_array *array = i == 0 && !sweep->operands[0] ? sweep->input : sweep->operands[i];
         if (array) {
-            sources[count++] = (source){array, sweep->input->form.rank - array->form.rank,
-                                        !axf_is_within_reach(array, device)};
+            sources[count++] =
+                (source){array, sweep->input->form.rank - array->form.rank,
+                         !sweep->reads_nothing && !axf_is_within_reach(array, device)};
         }
     }
     return count;
@@ -120,6 +121,10 @@ void axf_plan_sweep(const axfold_context *context, const axf_engine *engine, con
     request.workers = threaded && request.staged ? (int)context->options.threads : 1;
     request.output_bytes = buffered ? axf_item_size(sweep->output->form.dtype) : 0;
     request.output_bytes += sweep->other_bytes + (sweep->always_carries ? sweep->carry_bytes : 0);
+    if (sweep->reads_nothing) {
+        request.element_bytes = request.output_bytes;
+        request.output_bytes = 0;
+    }
     /* The planner counts an enclosure for each real output by itself. */
     int64_t counted =
         (axf_is_complex(sweep->input->form.dtype) ? 2 : 1) * (int64_t)sizeof(axf_enclosure);
@@ -130,7 +135,11 @@ void axf_plan_sweep(const axfold_context *context, const axf_engine *engine, con
 int64_t axf_sweep_terms(const axf_sweep *sweep) {
     int64_t terms = 1;
     for (int i = 0; i < sweep->input->form.rank; i++) {
-        terms *= sweep->reduced[i] ? sweep->input->form.shape[i] : 1;
+        /* Only the shape of a sparse matrix can be this large. */
+        if (sweep->reduced[i] &&
+            __builtin_mul_overflow(terms, sweep->input->form.shape[i], &terms)) {
+            return INT64_MAX;
+        }
     }
     return terms;
 }
@@ -176,7 +185,7 @@ static axfold_status load_tile(const struct axf_pass *pass, int part, int64_t st
         int64_t bytes = own_box(s, &tile->box, &own);
         view_strides(s, &own, view->strides);
         if (!s->staged) {
-            view->data = axf_box_start(s->array, &own);
+            view->data = job->sweep->reads_nothing ? NULL : axf_box_start(s->array, &own);
             continue;
         }
         char *staging = self->staging + job->offsets[i];

@@ -26,6 +26,9 @@ typedef struct axf_sweep {
     int64_t other_bytes;
     bool always_carries; /* even where a panel is one tile */
     bool small_tiles;    /* even of an array that the kernels could take whole on the host */
+    /* The operation finds the terms itself, on the calling thread and at some cost for each panel,
+     * which so is large. The input then needs only its form and strides. */
+    bool reads_nothing;
 } axf_sweep;
 
 /* A block in the backend's memory. Strides count elements, and are 0 along a broadcast axis. */

@@ -1,5 +1,6 @@
 #include "plugin/ops/reduction.h"
 
+#include "plugin/ops/state_result.h"
 #include "plugin/ops/sum_types.h"
 #include "plugin/sparse_reduce.h"
 
@@ -41,36 +42,43 @@ axf_array axf_with_all_axes(const axf_sweep *sweep, const axf_array *result) {
     return view;
 }
 
-static axfold_status reduce_dense(axf_step *step, const axf_reduction *what, axf_reduced *outcome,
+static axfold_status reduce_dense(axf_step *step, const axf_reduction *what,
+                                  const axf_array *output, axf_reduced *outcome,
                                   int64_t *working_bytes) {
     axf_tiles tiles;
-    axf_plan_reduction(step->context, step->engine, what, &tiles);
+    axf_plan_reduction(step->context, step->engine, what, output, &tiles);
     *working_bytes = tiles.workers * tiles.worker_bytes;
-    return step->planning
-               ? AXFOLD_OK
-               : axf_reduce(step->context, step->engine, what, &tiles, outcome, step->error);
+    return step->planning ? AXFOLD_OK
+                          : axf_reduce(step->context, step->engine, what, output, &tiles, outcome,
+                                       step->error);
+}
+
+void axf_count_in_meta(axf_step *step, const axf_reduction *what, const axf_reduced *outcome) {
+    if (what->skip_nan) {
+        axf_put(&step->values, &step->meta, "skipped", axfold_integer(outcome->skipped));
+    }
+    axf_put(&step->values, &step->meta, "recomputed", axfold_integer(outcome->recomputed));
 }
 
 axfold_status axf_return_sums(axf_step *step, const axf_reduction *what, const axf_sparse *sparse,
                               axf_array *result) {
     result->form.dtype = what->dtype;
+    if (axf_flag(step->call.arguments, &axf_partial_port)) {
+        return axf_return_state(step, what, sparse, result);
+    }
     AXF_TRY(axf_place_result(step, result));
     axf_array output = axf_with_all_axes(&what->sweep, result);
-    axf_reduction placed = *what;
-    placed.sweep.output = &output;
+
     axf_reduced outcome = {.overflow = AXF_NO_OVERFLOW};
     int64_t working_bytes = 0;
-    AXF_TRY(sparse ? axf_reduce_sparse(step, sparse, &placed, &outcome, &working_bytes)
-                   : reduce_dense(step, &placed, &outcome, &working_bytes));
+    AXF_TRY(sparse ? axf_reduce_sparse(step, sparse, what, &output, &outcome, &working_bytes)
+                   : reduce_dense(step, what, &output, &outcome, &working_bytes));
     if (!step->planning) {
         if (outcome.overflow != AXF_NO_OVERFLOW) {
             return axf_report_overflow(step, step->operation->inputs[0], &result->form,
                                        outcome.overflow);
         }
-        if (what->skip_nan) {
-            axf_put(&step->values, &step->meta, "skipped", axfold_integer(outcome.skipped));
-        }
-        axf_put(&step->values, &step->meta, "recomputed", axfold_integer(outcome.recomputed));
+        axf_count_in_meta(step, what, &outcome);
     }
     axf_return_array(step, result, working_bytes);
     return AXFOLD_OK;

@@ -15,6 +15,7 @@ void axf_shape_reduced(const axf_step *step, const axf_sweep *sweep, axf_array *
 /* That result, once it has a place, as a sweep wants its output. */
 axf_array axf_with_all_axes(const axf_sweep *sweep, const axf_array *result);
 
+void axf_count_in_meta(axf_step *step, const axf_reduction *what, const axf_reduced *outcome);
 /* Finishes a step whose engine is chosen and whose result is shaped: takes the sums, or by the
  * step's `partial` their exact state. sparse is the matrix that the input stands for, or NULL. */
 axfold_status axf_return_sums(axf_step *step, const axf_reduction *what, const axf_sparse *sparse,

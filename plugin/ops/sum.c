@@ -75,7 +75,7 @@ const axfold_operation axf_sum_operation = {
             "sparse matrix are its stored entries, duplicates too; the result is dense.",
     .inputs = (const axfold_port *const[]){&x, NULL},
     .parameters = (const axfold_port *const[]){&axf_axes_port, &axf_sum_dtype, &axf_keepdims_port,
-                                               &axf_skip_nan_port, NULL},
+                                               &axf_skip_nan_port, &axf_partial_port, NULL},
     .results = (const axfold_port *const[]){&sums, NULL},
 };
 
@@ -91,6 +91,6 @@ const axfold_operation axf_mean_operation = {
             "that is skipped takes one off their number.",
     .inputs = (const axfold_port *const[]){&x, NULL},
     .parameters = (const axfold_port *const[]){&axf_axes_port, &axf_mean_dtype, &axf_keepdims_port,
-                                               &axf_skip_nan_port, NULL},
+                                               &axf_skip_nan_port, &axf_partial_port, NULL},
     .results = (const axfold_port *const[]){&means, NULL},
 };

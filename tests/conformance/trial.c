@@ -1,5 +1,7 @@
 #include "conformance/trial.h"
 
+#include "conformance/pieces.h"
+
 #include <inttypes.h>
 #include <math.h>
 
@@ -169,6 +171,18 @@ static const axfold_value *arguments_for(bench *b, axfold_value x, integers *sto
     return put(r, "x", x);
 }
 
+static cutting choose_cut(bench *b) {
+    const view *input = &b->t->input;
+    cutting cut = {.pieces = b->t->pieces, .inputs = {"x"}};
+    for (int i = 0, found = 0; i < input->rank; i++) {
+        if (b->t->axes >> i & 1 && one_in(&b->random, ++found)) {
+            cut.from_end = input->rank - i;
+            cut.extent = input->shape[i];
+        }
+    }
+    return cut;
+}
+
 verdict run_trial(const trial *t) {
     bench b = {.t = t, .context = context_with(t->run_with), .random = {t->seed}};
     b.outputs = offsets_along(&t->input, ~t->axes);
@@ -189,7 +203,10 @@ verdict run_trial(const trial *t) {
                                         : t->mean ? host()->mean
                                                   : host()->sum;
     axfold_value *result = NULL;
-    axfold_status status = try_call(operation->run, operation, b.context, call, &result);
+    axfold_status status = t->pieces
+                               ? run_in_pieces(operation, t->run_with, &arguments, call,
+                                               choose_cut(&b), &b.random, &result)
+                               : try_call(operation->run, operation, b.context, call, &result);
     verdict outcome = {b.overflow >= 0, 0, {b.expected[0], b.expected[1]}};
     if (outcome.overflowed) {
         check_overflow(&b, status);

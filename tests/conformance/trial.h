@@ -14,6 +14,7 @@ typedef struct trial {
     bool skip_nan;
     bool keepdims;
     const char *dtype; /* or NULL */
+    int pieces;        /* if not 0, it runs as so many partial states and their merge */
 
     uint64_t seed;
     flavour data;
