@@ -4,12 +4,13 @@
 
 #include <inttypes.h>
 
-enum { VERSION, OPERATION, DTYPE, KEPT_AXES, KEPT_SLICE, TERMS, SKIP_NAN, CONJ_B, REAL };
+enum { VERSION, OPERATION, DTYPE, RANK, KEPT_AXES, KEPT_SLICE, TERMS, SKIP_NAN, CONJ_B, REAL };
 
 static const axfold_port fact_ports[AXF_STATE_FACTS] = {
     AXF_PORT("partial_version", AXFOLD_PORT_INTEGER),
     AXF_PORT("operation", AXFOLD_PORT_TEXT),
     AXF_PORT("dtype", AXFOLD_PORT_TEXT),
+    AXF_PORT("rank", AXFOLD_PORT_INTEGER),
     AXF_PORT("kept_axes", AXFOLD_PORT_TEXT),
     AXF_PORT("kept_slice", AXFOLD_PORT_TEXT),
     AXF_PORT("terms", AXFOLD_PORT_INTEGER),
@@ -117,6 +118,7 @@ static axfold_status read_kind(const opening *o) {
     kind->conj_b = facts[CONJ_B].integer;
     kind->real = facts[REAL].integer;
     o->state->terms = facts[TERMS].integer;
+    o->state->rank = facts[RANK].integer;
     return AXFOLD_OK;
 }
 
@@ -128,8 +130,24 @@ static bool has_right_form(const axf_state *state, int i) {
     }
     return i == AXF_REST
                ? form->rank == 2 && form->shape[1] == 3
-               : form->rank == high->rank &&
+               : form->rank == state->rank &&
                      memcmp(form->shape, high->shape, (size_t)form->rank * sizeof(int64_t)) == 0;
+}
+
+/* A MATLAB file stores a number as 1x1 and a vector as Nx1. */
+static axfold_status restore_rank(const opening *o, axfold_value stored, axf_array *array) {
+    const io_array *form = &array->form;
+    if (form->rank != 2 || o->state->rank >= 2 || form->shape[1] != 1 ||
+        (o->state->rank == 0 && form->shape[0] != 1)) {
+        return AXFOLD_OK;
+    }
+    axfold_value extent = axfold_integer(form->shape[0]);
+    axfold_value shape = axfold_list((uint64_t)o->state->rank, &(const axfold_value *){&extent});
+    axfold_value options =
+        axfold_record(1, &(const char *){"shape"}, &(const axfold_value *){&shape});
+    stored.options = &options;
+    axf_close_array(array);
+    return axf_open_array(&stored, o->argument, 0, array, o->error);
 }
 
 static axfold_status open_member(const opening *o, int i, unsigned needs) {
@@ -148,6 +166,7 @@ static axfold_status open_member(const opening *o, int i, unsigned needs) {
     }
     axf_array *array = &o->state->arrays[i];
     AXF_TRY(axf_open_array(member, o->argument, needs, array, o->error));
+    AXF_TRY(member == &stored && i != AXF_REST ? restore_rank(o, stored, array) : AXFOLD_OK);
     array->spilled = array->spilled ? array->spilled : axf_scratch_within(o->value, array->data);
     o->state->bounded |= axfold_member(member->meta, "bounded_axes") != NULL;
     char text[256];
@@ -197,11 +216,9 @@ int axf_state_facts(const axf_state *state, io_fact facts[AXF_STATE_FACTS]) {
                                                 [DTYPE] = axfold_dtype_name(kind->dtype),
                                                 [KEPT_AXES] = kind->kept_axes,
                                                 [KEPT_SLICE] = kind->kept_slice};
-    const int64_t integers[AXF_STATE_FACTS] = {[VERSION] = AXF_STATE_VERSION,
-                                               [TERMS] = state->terms,
-                                               [SKIP_NAN] = kind->skip_nan,
-                                               [CONJ_B] = kind->conj_b,
-                                               [REAL] = kind->real};
+    const int64_t integers[AXF_STATE_FACTS] = {
+        [VERSION] = AXF_STATE_VERSION, [RANK] = state->rank,    [TERMS] = state->terms,
+        [SKIP_NAN] = kind->skip_nan,   [CONJ_B] = kind->conj_b, [REAL] = kind->real};
     int count = 0;
     for (int i = 0; i < AXF_STATE_FACTS; i++) {
         if (i != KEPT_SLICE || kind->kept_slice[0]) {

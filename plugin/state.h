@@ -34,6 +34,7 @@ enum { AXF_REST_BITS = 53, AXF_LEAST_REST = -2148, AXF_MOST_REST = 2111 };
 typedef struct axf_state {
     axf_state_kind kind;
     int64_t terms; /* of each output, the skipped ones too */
+    int64_t rank;  /* of the result */
     axf_array arrays[AXF_STATE_ARRAYS];
     bool bounded;     /* a description, in which the rows of rest are only an upper bound */
     char label[1024]; /* for messages */
@@ -60,7 +61,7 @@ uint64_t axf_state_identity(const axf_state *state);
 /* The RECORD value for it, with meta attached. */
 axfold_value axf_state_value(axf_values *values, const axf_state *state, axfold_value meta);
 /* The members of such a record that are not arrays. Returns their number. */
-enum { AXF_STATE_FACTS = 9 };
+enum { AXF_STATE_FACTS = 10 };
 int axf_state_facts(const axf_state *state, io_fact facts[AXF_STATE_FACTS]);
 extern const char *const axf_state_array_names[AXF_STATE_ARRAYS];
 

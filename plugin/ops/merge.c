@@ -156,6 +156,7 @@ static axfold_status perform(axf_step *step) {
     axf_prepare_merger(&merger);
     axf_array result = s.shape;
     AXF_TRY(axf_run_where_data_is(step, &s.shape));
+    step->reason = step->wanted == AXF_AUTO ? "states are unpacked on the host" : step->reason;
     return axf_return_sums(step, &merger.what, NULL, &result);
 }
 

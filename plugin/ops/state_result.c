@@ -80,6 +80,7 @@ axfold_status axf_return_state(axf_step *step, const axf_reduction *what, const 
                                 .conj_b = what->conj_b,
                                 .real = what->real},
                        .terms = axf_reduction_terms(what),
+                       .rank = shape->form.rank,
                        .bounded = step->planning};
     if (what->merged) {
         state.kind = *what->merged;

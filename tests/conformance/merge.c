@@ -170,6 +170,7 @@ static axfold_status merge_twice(handmade h, axfold_value **result) {
     put(&r, "partial_version", axfold_integer(1));
     put(&r, "operation", axfold_text("dot"));
     put(&r, "dtype", axfold_text(h.dtype));
+    put(&r, "rank", axfold_integer(1));
     put(&r, "kept_axes", axfold_text("[-1]"));
     static const char *const zeros[] = {"terms", "skip_nan", "conj_b", "real"};
     for (size_t i = 0; i < COUNT_OF(zeros); i++) {

@@ -168,6 +168,11 @@ bool read_command_line(scope *s, int count, char *const *arguments, command_line
 
 /* a.h5:/p,b.h5:/p is two operands. A comma before the ":/" belongs to the file's name. */
 static void add_operands(scope *s, node *list, const char *text) {
+    /* As in a workflow file; a pattern may start with a bracket too, but does not end with one. */
+    size_t length = strlen(text);
+    if (text[0] == '[' && text[length - 1] == ']' && strstr(text, ":/")) {
+        text = scope_copy(s, text + 1, length - 2);
+    }
     for (;;) {
         const char *colon = strstr(text, ":/");
         const char *comma = colon ? strchr(colon, ',') : NULL;
@@ -177,7 +182,7 @@ static void add_operands(scope *s, node *list, const char *text) {
         }
         const char *first = scope_copy(s, text, (size_t)(comma - text));
         node_append(s, list, NULL, node_text(s, first, NOWHERE));
-        text = comma + 1;
+        text = comma + 1 + strspn(comma + 1, " ");
     }
 }
 

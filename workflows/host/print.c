@@ -204,6 +204,10 @@ static void json_value_members(json *j, const axfold_value *value, bool with_dat
             json_begin_value(j, "data");
             put_array(j->out, &value->array, true, false);
         }
+    } else if (value->kind == AXFOLD_INTEGER) {
+        int64_t integer = value->integer;
+        axfold_value array = axfold_array(&integer, axfold_dtype_named("int64"), 0, NULL, NULL);
+        json_value_members(j, &array, with_data);
     } else {
         json_text(j, "kind", "text");
         if (with_data) {
@@ -253,6 +257,12 @@ const char *type_text(scope *s, const axfold_value *value) {
     }
     if (is_sparse(value)) {
         return sparse_text(s, value);
+    }
+    const axfold_value *high = axfold_member(value, "high");
+    if (axfold_member(value, "partial_version") && high && axfold_member_text(value, "operation") &&
+        axfold_member_text(value, "dtype")) {
+        return scope_format(s, "partial %s, %s %s", axfold_member_text(value, "operation"),
+                            axfold_member_text(value, "dtype"), shape_text(s, high));
     }
     if (value->kind != AXFOLD_RECORD) {
         return value->kind == AXFOLD_LIST ? scope_format(s, "list of %" PRIu64, value->count)
