@@ -81,7 +81,8 @@ static axfold_status reopen_with_cache(io_dataset *dataset, io_place *place, axf
     hid_t type = H5Dget_type(dataset->id);
     size_t bytes = (size_t)(dataset->chunk_bytes / element_size(dataset)) * H5Tget_size(type);
     io_release(type);
-    dataset->info.read_overhead += (size_t)count * bytes;
+    dataset->cache_bytes = count * (int64_t)bytes;
+    dataset->info.read_overhead += (size_t)dataset->cache_bytes;
 
     /* A chunk evicts any other in its slot, so there are many more slots than chunks. */
     hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
@@ -173,8 +174,8 @@ static axfold_status open_at(io_dataset *dataset, const io_input *input, hid_t f
     return status;
 }
 
-static axfold_status create(const io_input *input, hid_t file, io_dataset **dataset,
-                            axfold_error *error) {
+static axfold_status create_empty(const io_input *input, io_dataset **dataset,
+                                  axfold_error *error) {
     io_dataset *made = *dataset = calloc(1, sizeof *made);
     if (!made) {
         return IO_NO_MEMORY(error);
@@ -182,8 +183,29 @@ static axfold_status create(const io_input *input, hid_t file, io_dataset **data
     made->id = made->stored.type.memory = H5I_INVALID_HID;
     made->file = strdup(input->file);
     made->path = strdup(input->dataset);
-    return made->file && made->path ? io_watch_file(&made->sources, file, error)
-                                    : IO_NO_MEMORY(error);
+    return made->file && made->path ? AXFOLD_OK : IO_NO_MEMORY(error);
+}
+
+static axfold_status create(const io_input *input, hid_t file, io_dataset **dataset,
+                            axfold_error *error) {
+    axfold_status status = create_empty(input, dataset, error);
+    return status == AXFOLD_OK ? io_watch_file(&(*dataset)->sources, file, error) : status;
+}
+
+axfold_status io_open_contiguous(const io_input *input, const io_array *array, int64_t offset,
+                                 size_t swap, io_dataset **dataset, axfold_error *error) {
+    axfold_status status = create_empty(input, dataset, error);
+    if (status != AXFOLD_OK) {
+        return status;
+    }
+    io_dataset *made = *dataset;
+    made->info.array = *array;
+    made->stored.type.dtype = array->dtype;
+    made->stored.type.swap = swap;
+    made->method = IO_BY_OFFSET;
+    io_reorder(array->order, array->rank, array->shape, made->view);
+    int64_t bytes = io_product(array->rank, array->shape) * element_size(made);
+    return io_add_stretch(&made->sources, input->file, offset, bytes, error);
 }
 
 axfold_status io_open_in(const io_input *input, hid_t file, unsigned how, io_dataset **dataset,
@@ -252,6 +274,9 @@ axfold_status io_open(const io_input *input, io_dataset **dataset, axfold_error 
     axfold_status status = io_check_library(error);
     if (status != AXFOLD_OK) {
         return status;
+    }
+    if (input->glob) {
+        return io_open_stack(input, dataset, error);
     }
     return io_blame(io_open_bare(input, true, dataset, error), input->file, input->dataset, error);
 }

@@ -1,4 +1,5 @@
-/* An open dataset. Nothing in it changes once it is handed out, so threads share it freely. */
+/* An open dataset. Nothing in it changes once it is handed out, so threads share it freely. It is
+ * plain, or a composite of others: a slice or a stack. */
 #ifndef AXFOLD_IO_DATASET_H
 #define AXFOLD_IO_DATASET_H
 
@@ -48,6 +49,7 @@ struct io_dataset {
     io_method method;
     int64_t chunk[AXFOLD_MAX_RANK]; /* on the dataspace's axes */
     int64_t chunk_bytes;            /* 0 if there are no chunks */
+    int64_t cache_bytes;            /* of the decoded chunks that HDF5 keeps */
 
     /* Of a member of a sparse matrix, which may also be shorter than its view. */
     bool paired;   /* two stored elements make a complex one */
@@ -67,7 +69,15 @@ axfold_status io_open_zeros(const io_input *input, hid_t file, axfold_dtype dtyp
 axfold_status io_open_bare(const io_input *input, bool suggest, io_dataset **dataset,
                            axfold_error *error);
 
-/* read.c: the same for io_read. */
+/* Opens, without HDF5, data that an earlier look found to be contiguous from that offset. It needs
+ * no lock, and the caller closes *dataset even on failure. */
+axfold_status io_open_contiguous(const io_input *input, const io_array *array, int64_t offset,
+                                 size_t swap, io_dataset **dataset, axfold_error *error);
+
+/* stack.c: io_open for a pattern. error is not NULL. */
+axfold_status io_open_stack(const io_input *input, io_dataset **dataset, axfold_error *error);
+
+/* read.c: io_read of a plain dataset, without the location in its message. */
 axfold_status io_read_bare(const io_dataset *dataset, const io_box *box, void *buffer,
                            axfold_error *error);
 

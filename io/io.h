@@ -60,6 +60,9 @@ typedef struct io_input {
     int rank;
     int64_t shape[AXFOLD_MAX_RANK];
     bool raw; /* ignore declared fill values and scaling */
+    /* file is a pattern. Its matches, each read with the options above, lie along a new first axis.
+     * The order is the first one's. */
+    bool glob;
 } io_input;
 
 /* Where the chunks fall along an axis of a slice: index i is in chunk (phase + i * step) / cell. */

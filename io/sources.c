@@ -59,6 +59,22 @@ axfold_status io_add_segment(io_sources *sources, io_segment segment, axfold_err
     return AXFOLD_OK;
 }
 
+axfold_status io_add_stretch(io_sources *sources, const char *name, int64_t offset, int64_t bytes,
+                             axfold_error *error) {
+    io_source source = {.file = H5I_INVALID_HID,
+                        .descriptor = open(name, O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
+    axfold_status status =
+        source.descriptor >= 0 && fstat(source.descriptor, &source.stamp) == 0
+            ? add_file(sources, source, name, error)
+            : IO_FAIL(error, AXFOLD_BAD_INPUT, "cannot open the file: %s", strerror(errno));
+    if (status != AXFOLD_OK && source.descriptor >= 0) {
+        close(source.descriptor);
+    }
+    return status == AXFOLD_OK
+               ? io_add_segment(sources, (io_segment){source.descriptor, offset, bytes}, error)
+               : status;
+}
+
 static const char *known_filter(H5Z_filter_t filter) {
     static const struct {
         H5Z_filter_t filter;
@@ -277,13 +293,17 @@ void io_sources_identity(const io_sources *sources, char *identity, size_t size)
               hash);
 }
 
+axfold_status io_report_change(const char *name, axfold_error *error) {
+    return IO_FAIL(error, AXFOLD_BAD_INPUT, "%s changed while it was being read",
+                   name ? name : "the file");
+}
+
 axfold_status io_verify_sources(const io_sources *sources, axfold_error *error) {
     for (size_t i = 0; i < sources->file_count; i++) {
         const io_source *source = &sources->files[i];
         struct stat now;
         if (fstat(source->descriptor, &now) != 0 || !io_unchanged(&source->stamp, &now)) {
-            return IO_FAIL(error, AXFOLD_BAD_INPUT, "%s changed while it was being read",
-                           i ? source->name : "the file");
+            return io_report_change(i ? source->name : NULL, error);
         }
     }
     return AXFOLD_OK;

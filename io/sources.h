@@ -52,8 +52,13 @@ void io_release_sources(io_sources *sources);
 axfold_status io_name_filters(hid_t creation, char *names, size_t size, axfold_error *error);
 
 /* These need no lock. */
+/* Opens a file as raw data, and adds a segment of it. */
+axfold_status io_add_stretch(io_sources *sources, const char *name, int64_t offset, int64_t bytes,
+                             axfold_error *error);
 void io_sources_identity(const io_sources *sources, char *identity, size_t size);
 axfold_status io_verify_sources(const io_sources *sources, axfold_error *error);
+/* Fails. name is the source's, or NULL for the dataset's own file. */
+axfold_status io_report_change(const char *name, axfold_error *error);
 
 /* virtual.c: the part of io_add_source for a virtual dataset. */
 axfold_status io_add_virtual_sources(io_sources *sources, const io_place *place, hid_t creation,

@@ -133,6 +133,9 @@ axfold_value axf_dataset_value(axf_values *values, const io_info *info) {
     axf_put(values, &meta, "layout", axfold_text(info->layout));
     axf_put(values, &meta, "filters", axfold_text(info->filters));
     axf_put(values, &meta, "identity", axfold_text(info->identity));
+    if (info->files) {
+        axf_put(values, &meta, "files", axfold_integer(info->files));
+    }
     if (info->chunked && !info->sequential) {
         axf_put(values, &meta, "chunks", axf_integer_list(values, array.form.rank, info->grain));
     }

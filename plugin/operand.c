@@ -12,12 +12,21 @@ static axfold_status read_options(const axfold_value *value, const char *name, b
     static const axfold_port raw = AXF_PORT("raw", AXFOLD_PORT_BOOL);
     static const axfold_port base = AXF_PORT("base", AXFOLD_PORT_INTEGER);
     static const axfold_port slice = AXF_PORT("slice", AXFOLD_PORT_TEXT);
-    const axfold_port *const known[] = {&order, &shape, &slice, &raw, indices ? &base : NULL, NULL};
+    static const axfold_port glob = AXF_PORT("glob", AXFOLD_PORT_BOOL);
+    const axfold_port *const known[] = {&order, &shape, &slice, &glob, &raw, indices ? &base : NULL,
+                                        NULL};
     AXF_TRY(axf_check_options(value->options, known, name, error));
 
     char argument[64];
     *input = (io_input){.file = value->text, .dataset = value->dataset};
     input->raw = axfold_member_integer(value->options, "raw") != 0;
+    input->glob = axfold_member_integer(value->options, "glob") != 0;
+    if (input->glob && value->kind != AXFOLD_FILE) {
+        snprintf(argument, sizeof argument, "%s.glob", name);
+        return AXFOLD_FAIL(error, AXFOLD_INVALID, argument,
+                           "%s makes a pattern of a file's name, and %s is not in a file", argument,
+                           name);
+    }
     const char *order_text = axfold_member_text(value->options, "order");
     input->order = order_text ? io_parse_order(order_text) : IO_ORDER_UNSET;
     if (order_text && input->order == IO_ORDER_UNSET) {

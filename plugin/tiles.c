@@ -1,5 +1,7 @@
 #include "plugin/tiles.h"
 
+#include "plugin/boxes.h"
+
 #include <inttypes.h>
 
 enum {
@@ -11,6 +13,10 @@ enum {
     DEEP_GROWTH = 8,
     /* Runs are only the square root of a tile that serves both orders. */
     CROSSED_TILE = 32 << 20,
+    /* The same for a tile's part of each file, where a stack has files of both orders. */
+    CROSSED_RUN = 4 << 20,
+    /* The depth that will do where the runs of a stack must be longer than usual. */
+    SHALLOW = 8,
     /* What a tile may add to its first chunk whatever the budget: smaller ones save next to no
      * memory, and cost a great deal of time. */
     LEAST_ROOM = 64 << 10
@@ -29,9 +35,14 @@ static int64_t extent_of(const axf_tiles *tiles, int axis) {
     return axf_max(tiles->form.shape[axis], 1);
 }
 
+/* The axis that is k-th fastest. */
+static int axis_in_storage(const io_array *form, bool stacked, int k) {
+    return stacked && form->order == IO_COLUMN_MAJOR ? (k + 1) % form->rank
+                                                     : axf_axis_by_speed(form, k);
+}
+
 static int axis_by_speed(const axf_tiles *tiles, int k) {
-    bool shifted = tiles->stacked && tiles->form.order == IO_COLUMN_MAJOR;
-    return shifted ? (k + 1) % tiles->form.rank : axf_axis_by_speed(&tiles->form, k);
+    return axis_in_storage(&tiles->form, tiles->stacked, k);
 }
 
 /* How many cells of a grid an axis has. */
@@ -129,16 +140,58 @@ static void deepen(planning *plan, int64_t bytes) {
     }
 }
 
-/* Gives the other order unbroken runs as long as those that this one will have. */
-static void grow_across(planning *plan, int64_t bytes) {
+/* Gives the other order unbroken runs as long as those that this one will have. Axes before the
+ * first are left as they are. */
+static void grow_across(planning *plan, int first, int64_t bytes) {
     const axf_tiles *tiles = plan->tiles;
     int64_t run = (int64_t)sqrt((double)bytes / (double)axf_item_size(tiles->form.dtype));
     for (int k = tiles->form.rank - 1; k >= 0 && run > 1; k--) {
-        int axis = axis_by_speed(tiles, k);
-        if (!grow(plan, axis, run / tiles->extent[axis])) {
+        int axis = axf_axis_by_speed(&tiles->form, k);
+        if (axis >= first && !grow(plan, axis, run / tiles->extent[axis])) {
             return;
         }
         run /= tiles->extent[axis];
+    }
+}
+
+/* Whether the tiles of a stack take a part of each of many files, so that a pass comes back to
+ * every file: to sum over them for each block of outputs, or to interleave them in a copy. */
+static bool revisits_files(const axf_tiles *tiles) {
+    bool keeps = false;
+    bool reduces = false;
+    for (int i = 1; i < tiles->form.rank; i++) {
+        keeps |= !tiles->reduced[i] && tiles->form.shape[i] > 1;
+        reduces |= tiles->reduced[i];
+    }
+    return tiles->stacked && keeps &&
+           (tiles->reduced[0] || (!reduces && tiles->form.order == IO_COLUMN_MAJOR));
+}
+
+/* Gives a tile long runs, and then depth, and leaves room under the limit for both. */
+static void grow_deep(planning *plan, const io_info *info, int64_t usual, int64_t budget) {
+    const axf_tiles *tiles = plan->tiles;
+    const axf_tile_request *request = plan->request;
+    bool revisits = revisits_files(tiles);
+    int64_t run = axf_min(LONG_RUN, usual);
+    int64_t wanted = axf_max(revisits ? info->least_run : 0, info && info->mixed ? CROSSED_RUN : 0);
+    int64_t depth = DEEP;
+    if (wanted > run && usual >= AXF_HOST_TILE) {
+        run = wanted;
+        depth = SHALLOW;
+        plan->limit = axf_max(plan->limit, axf_min(budget, plan->overhead + 2 * depth * run));
+    }
+    int64_t deep_bytes = DEEP_GROWTH * axf_max(axf_max(usual, run), tiles->tile_bytes);
+    /* The room is for the depth, and for an enclosure an element. */
+    int64_t extra =
+        (request->carry_bytes + depth * request->element_bytes) / axf_item_size(tiles->form.dtype);
+    run = axf_min(run, (plan->limit - plan->overhead) / (2 * depth + extra));
+    if (info && info->mixed) {
+        grow_across(plan, tiles->stacked, run);
+    }
+    grow_to(plan, run);
+    deepen(plan, deep_bytes);
+    if (revisits && !tiles->reduced[0]) {
+        grow(plan, 0, axf_min(DEEP / tiles->extent[0], deep_bytes / tiles->tile_bytes));
     }
 }
 
@@ -149,6 +202,20 @@ static io_grid grains_of(const io_info *info, int axis) {
     }
     return info->grid[axis].cell ? info->grid[axis]
                                  : (io_grid){axf_max(info->grain[axis], 1), 1, 0};
+}
+
+void axf_join_reads(io_info *joined, const io_info *info, int first_axis) {
+    for (int a = 0; !info->sequential && a < info->array.rank; a++) {
+        if (info->array.shape[a] > 1 && info->grain[a] > joined->grain[first_axis + a]) {
+            joined->grain[first_axis + a] = info->grain[a];
+            joined->grid[first_axis + a] = info->grid[a];
+        }
+    }
+    joined->stacked |= info->stacked && first_axis == 0;
+    joined->mixed |= info->mixed;
+    joined->least_run = axf_max(joined->least_run, info->least_run);
+    joined->read_overhead =
+        (size_t)axf_max((int64_t)joined->read_overhead, (int64_t)info->read_overhead);
 }
 
 void axf_plan_tiles(const axfold_context *context, const axf_engine *engine,
@@ -187,15 +254,9 @@ void axf_plan_tiles(const axfold_context *context, const axf_engine *engine,
             int64_t size = axf_item_size(array->form.dtype);
             int64_t room = (plan.limit - plan.overhead) / (size + request->element_bytes) * size;
             usual = axf_min(context->tile_bytes ? usual : CROSSED_TILE, room);
-            grow_across(&plan, usual);
+            grow_across(&plan, 0, usual);
         } else if (!sequential) {
-            int64_t deep_bytes = DEEP_GROWTH * axf_max(usual, tiles->tile_bytes);
-            /* Leave room under the limit for the depth, and for an enclosure an element. */
-            int64_t extra = (request->carry_bytes + DEEP * request->element_bytes) /
-                            axf_item_size(array->form.dtype);
-            int64_t room = (plan.limit - plan.overhead) / (2 * (int64_t)DEEP + extra);
-            grow_to(&plan, axf_min(axf_min(LONG_RUN, usual), room));
-            deepen(&plan, deep_bytes);
+            grow_deep(&plan, info, usual, budget);
         }
         grow_to(&plan, usual);
     } else {
@@ -234,4 +295,27 @@ void axf_tile_box(const axf_tiles *tiles, int64_t panel, int64_t step, io_box *b
         box->count[axis] = cell_start(grid, *number % across + 1, whole) - box->start[axis];
         *number /= across;
     }
+}
+
+static bool is_stacked(const axf_array *array) {
+    return array->dataset && io_describe(array->dataset)->stacked;
+}
+
+void axf_tile_strides(const axf_array *array, const int64_t *extents, int64_t *strides) {
+    int64_t stride = 1;
+    for (int k = 0; k < array->form.rank; k++) {
+        int axis = axis_in_storage(&array->form, is_stacked(array), k);
+        strides[axis] = stride;
+        stride *= axf_max(extents[axis], 1);
+    }
+}
+
+axfold_status axf_read_tile(axfold_context *context, const axf_array *array, const io_box *box,
+                            void *buffer, axfold_error *error) {
+    if (!is_stacked(array)) {
+        return axf_read_box(context, array, box, buffer, error);
+    }
+    int64_t strides[AXFOLD_MAX_RANK];
+    axf_tile_strides(array, box->count, strides);
+    return io_read_strided(array->dataset, box, buffer, strides, error);
 }

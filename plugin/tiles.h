@@ -43,6 +43,9 @@ typedef struct axf_tiles {
     int64_t worker_bytes; /* all the memory of one worker; above the budget if a chunk is */
 } axf_tiles;
 
+/* Adds what suits a dataset's reads to a request's info, which starts as zeros. The dataset's axis
+ * 0 is first_axis there. */
+void axf_join_reads(io_info *joined, const io_info *info, int first_axis);
 void axf_plan_tiles(const axfold_context *context, const axf_engine *engine,
                     const axf_tile_request *request, axf_tiles *tiles);
 /* Tells the host if a dataset's chunks make the tiles larger than the budget. */
@@ -51,5 +54,11 @@ void axf_warn_of_large_tiles(axfold_context *context, const axf_engine *engine,
 /* Tiles are numbered in storage order. Where there are no steps, this gives one element's box
  * along the reduced axes. */
 void axf_tile_box(const axf_tiles *tiles, int64_t panel, int64_t step, io_box *box);
+
+/* A tile in a buffer for kernels that take any strides. It is dense in the array's order, except
+ * that the files of a stack lie end to end, which spares column-major ones a transposition. */
+void axf_tile_strides(const axf_array *array, const int64_t *extents, int64_t *strides);
+axfold_status axf_read_tile(axfold_context *context, const axf_array *array, const io_box *box,
+                            void *buffer, axfold_error *error);
 
 #endif

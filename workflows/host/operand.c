@@ -81,6 +81,25 @@ static node *gather_fields(scope *s, const step *st, const node *typed, const ch
     return add_fields(s, fields, st->source, prefix, known.items, what) ? fields : NULL;
 }
 
+/* A slice may be typed as a list of its ranges, or in Python's brackets. */
+static const node *join_ranges(scope *s, const node *typed) {
+    const char *text = typed->kind == NODE_TEXT ? typed->text : "";
+    size_t length = strlen(text);
+    if (length > 2 && text[0] == '[' && text[length - 1] == ']') {
+        return node_text(s, scope_copy(s, text + 1, length - 2), typed->where);
+    }
+    if (typed->kind != NODE_LIST || typed->count > AXFOLD_MAX_RANK + 1) {
+        return typed;
+    }
+    for (size_t i = 0; i < typed->count; i++) {
+        if (typed->items[i]->kind != NODE_TEXT) {
+            return typed;
+        }
+        text = scope_format(s, "%s%s%s", text, i ? "," : "", typed->items[i]->text);
+    }
+    return node_text(s, text, typed->where);
+}
+
 static bool read_options(scope *s, const node *fields, const axfold_port *options, const char *what,
                          axfold_value *value) {
     axfold_value *record = value_keep(s, axfold_record(0, NULL, NULL));
@@ -89,6 +108,7 @@ static bool read_options(scope *s, const node *fields, const axfold_port *option
         if (!typed) {
             continue;
         }
+        typed = strcmp(options->name, "slice") == 0 ? join_ranges(s, typed) : typed;
         const axfold_value *option =
             convert(s, typed, options, scope_format(s, "%s.%s", what, options->name));
         if (!option) {
@@ -250,7 +270,8 @@ static bool no_such_input(scope *s, const workflow *w, const step *st, const nod
 
 /* ---- Inputs ---------------------------------------------------------------------------------- */
 
-/* {glob: PATTERN} is short for {file: PATTERN, glob: true}. */
+/* {glob: PATTERN} is short for {file: PATTERN, glob: true}, and without a dataset the pattern is
+ * that of a whole location. */
 static void expand_glob(scope *s, node *fields) {
     if (node_get(fields, "file") || node_get(fields, "value")) {
         return;
@@ -259,7 +280,9 @@ static void expand_glob(scope *s, node *fields) {
         if (strcmp(fields->keys[i]->text, "glob") == 0) {
             const node *pattern = fields->items[i];
             fields->items[i] = node_text(s, "true", pattern->where);
-            add_field(s, fields, "file", pattern);
+            bool whole = !node_get(fields, "dataset") && pattern->kind == NODE_TEXT &&
+                         strstr(pattern->text, ":/");
+            add_field(s, fields, whole ? "value" : "file", pattern);
         }
     }
 }

@@ -5,6 +5,8 @@
 
 #include <axfold/helpers.h>
 
+#include <fnmatch.h>
+#include <glob.h>
 #include <limits.h>
 #include <stdlib.h>
 
@@ -23,8 +25,9 @@ static const char *real_name(scope *s, const char *file) {
 
 /* Outputs appear only at the end, so such a step would get nothing or, worse, the last run's.
  * written holds the earlier steps by their real "file:/dataset". */
-static bool check_not_written(scope *s, const name_table *written, const operand *o) {
-    char *name = scope_format(s, "%s:%s", real_name(s, o->value.text), o->value.dataset);
+static bool check_not_written(scope *s, const name_table *written, const operand *o,
+                              const char *file) {
+    char *name = scope_format(s, "%s:%s", real_name(s, file), o->value.dataset);
     const char *dataset = name + strlen(name) - strlen(o->value.dataset);
     for (char *cut = strchr(name, '\0'); cut > dataset; cut = strrchr(name, '/')) {
         *cut = '\0';
@@ -36,7 +39,43 @@ static bool check_not_written(scope *s, const name_table *written, const operand
             return MISTAKE(s, o->fields->where,
                            "%s:%s is written by the step on line %d only when the run ends; %s, "
                            "as the input",
-                           o->value.text, o->value.dataset, writer->source->where.line, advice);
+                           file, o->value.dataset, writer->source->where.line, advice);
+        }
+    }
+    return true;
+}
+
+/* Whether a pattern matches a file, or will once that exists. */
+static bool will_match(scope *s, const char *pattern, const char *file) {
+    const char *slash = strrchr(pattern, '/');
+    const char *real = real_name(s, file);
+    const char *name = strrchr(real, '/');
+    if (!name || fnmatch(slash ? slash + 1 : pattern, name + 1, FNM_PERIOD) != 0) {
+        return false;
+    }
+    const char *folder = slash ? scope_copy(s, pattern, (size_t)(slash - pattern) + 1) : ".";
+    glob_t folders = {0};
+    bool found = false;
+    if (glob(folder, GLOB_NOSORT, NULL, &folders) == 0) {
+        for (size_t i = 0; i < folders.gl_pathc && !found; i++) {
+            found =
+                strcmp(real_name(s, scope_format(s, "%s%s", folders.gl_pathv[i], name)), real) == 0;
+        }
+    }
+    globfree(&folders);
+    return found;
+}
+
+static bool check_input(scope *s, const job *j, const step *st, const name_table *written,
+                        const operand *o) {
+    if (!axfold_member_integer(o->value.options, "glob")) {
+        return check_not_written(s, written, o, o->value.text);
+    }
+    for (size_t i = 0; i < st->index; i++) {
+        const axfold_value *output = j->flow->steps[i].output;
+        if (output && will_match(s, o->value.text, output->text) &&
+            !check_not_written(s, written, o, output->text)) {
+            return false;
         }
     }
     return true;
@@ -54,7 +93,7 @@ static const axfold_value *describe(scope *s, job *j, const axfold_value *value,
 static bool plan_step(scope *s, job *j, const step *st, const name_table *written) {
     for (size_t i = 0; written && i < st->operand_count; i++) {
         const operand *o = &st->operands[i];
-        if (o->value.kind == AXFOLD_FILE && !check_not_written(s, written, o)) {
+        if (o->value.kind == AXFOLD_FILE && !check_input(s, j, st, written, o)) {
             return false;
         }
     }
