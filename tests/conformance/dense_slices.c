@@ -129,3 +129,59 @@ void dense_slices_that_are_wrong_are_refused(void **state) {
         assert_string_equal(last_error.argument, "x.slice");
     }
 }
+
+static int64_t decoded;
+
+static size_t count_decoding(unsigned flags, size_t count, const unsigned *values, size_t bytes,
+                             size_t *size, void **buffer) {
+    (void)count;
+    (void)values;
+    (void)size;
+    (void)buffer;
+    decoded += (flags & H5Z_FLAG_REVERSE) != 0;
+    return bytes;
+}
+
+/* The plugin shares this process's HDF5, so a filter here can count what it decodes. */
+void dense_slices_decode_each_of_their_chunks_once(void **state) {
+    (void)state;
+    enum { ROWS = 60, COLUMNS = 70, HIGH = 7, BROAD = 10, FILTER = 300 };
+    H5Z_class2_t counter = {H5Z_CLASS_T_VERS, FILTER, 1, 1, "counter", NULL, NULL, count_decoding};
+    static int32_t zeros[ROWS][COLUMNS];
+    assert_true(H5Zregister(&counter) >= 0);
+    hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
+    H5Pset_chunk(creation, 2, (hsize_t[]){HIGH, BROAD});
+    H5Pset_filter(creation, FILTER, 0, 0, NULL);
+    write_dataset_with("x.h5", "/x", H5T_NATIVE_INT32, 2, (hsize_t[]){ROWS, COLUMNS}, creation,
+                       zeros);
+    H5Pclose(creation);
+    random_state random = seeded(704);
+    for (int64_t i = 0; i < scaled(60); i++) {
+        view v = {axfold_dtype_named("int32"), 2, {ROWS, COLUMNS}, {COLUMNS, 1}, 0, 0};
+        char slice[256];
+        slice_at_random(&random, &v, slice);
+        bool touched[ROWS / HIGH + 1][COLUMNS / BROAD] = {{false}};
+        int64_t chunks = 0;
+        offsets all = offsets_along(&v, UINT64_MAX);
+        for (int64_t k = 0; k < all.count; k++) {
+            int64_t at = v.start + all.at[k];
+            bool *chunk = &touched[at / COLUMNS / HIGH][at % COLUMNS / BROAD];
+            chunks += !*chunk;
+            *chunk = true;
+        }
+        free(all.at);
+        record options = {0};
+        record arguments = {0};
+        axfold_value x = axfold_file("x.h5", "/x");
+        x.options = put(&options, "slice", axfold_text(slice));
+        if (v.rank > 0 && one_in(&random, 2)) {
+            put(&arguments, "axes", axfold_integer(random_below(&random, v.rank)));
+        }
+        decoded = 0;
+        axfold_release(must_run(host()->sum, context_with(i % 3 ? TINY_TILES : USUAL),
+                                put(&arguments, "x", x)));
+        if (decoded != chunks) {
+            fail_msg("%s decodes %" PRId64 " chunks, not %" PRId64, slice, decoded, chunks);
+        }
+    }
+}
