@@ -1,2 +1,2 @@
 /* Lines for common/kernel_list.h. */
-#define PERMUTE_KERNELS(X)
+#define PERMUTE_KERNELS(X) X(permute, 1)

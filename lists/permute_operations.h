@@ -1,2 +1,2 @@
 /* Lines for plugin/registry.h. */
-#define PERMUTE_OPERATIONS(X)
+#define PERMUTE_OPERATIONS(X) X(axf_transpose_operation)

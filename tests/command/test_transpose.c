@@ -1,0 +1,75 @@
+/* transpose, from literals and from file to file. */
+#include "command/command.h"
+
+static void axes_are_permuted(void **state) {
+    (void)state;
+    write_counts();
+    expect_output("transpose x=[[1,2,3],[4,5,6]]", "[[1, 4],\n [2, 5],\n [3, 6]]\n");
+    expect_output("transpose x=[[1,2],[3,4]] perm=0,-1 order=column_major", "[[1, 2],\n [3, 4]]\n");
+    expect_output("transpose x=7", "7\n");
+    expect_failure("transpose x=counts.h5:/cube perm=1,0 -o out.h5:/t", 2, "perm lacks axis 2");
+    expect_failure("transpose x=counts.h5:/cube perm=1,0,1 -o out.h5:/t", 2, "axis 1 is repeated");
+}
+
+static void a_dataset_is_rewritten_in_the_other_order(void **state) {
+    (void)state;
+    write_counts();
+    expect_success("transpose x=counts.h5:/cube perm=0,1,2 order=column_major -o f.h5:/cube");
+    assert_string_equal(read_text_attribute("f.h5", "/cube", "storage_order"), "column_major");
+    double stored[24];
+    read_dataset("f.h5", "/cube", H5T_NATIVE_DOUBLE, 24, stored);
+    for (int i = 0; i < 24; i++) {
+        int expected = i % 2 * 12 + i / 2 % 3 * 4 + i / 6;
+        assert_true(stored[i] == expected);
+    }
+    expect_output("sum x=f.h5:/cube axes=1,2", "[66.0, 210.0]\n");
+}
+
+enum { ROWS = 2003, COLUMNS = 4099 };
+
+/* The second step reads the first one's scratch file. Chunks of whole rows take two passes. */
+static void a_dataset_beyond_the_budget_goes_there_and_back(void **state) {
+    (void)state;
+    uint32_t *x = malloc(sizeof *x * ROWS * COLUMNS);
+    require(x);
+    for (uint32_t i = 0; i < ROWS * COLUMNS; i++) {
+        x[i] = i;
+    }
+    hsize_t dims[] = {ROWS, COLUMNS};
+    write_dataset("x.h5", "/plain", H5T_NATIVE_UINT32, 2, dims, NULL, x);
+    write_dataset("x.h5", "/rows", H5T_NATIVE_UINT32, 2, dims, (hsize_t[]){2, COLUMNS}, x);
+    free(x);
+    write_text_file("flow.yaml", "version: 1\n"
+                                 "steps:\n"
+                                 "  - {name: there, op: transpose, x: 'x.h5:/rows'}\n"
+                                 "  - {op: transpose, x: there, output: 'out.h5:/back'}\n"
+                                 "  - {op: transpose, x: 'x.h5:/plain', output: 'out.h5:/t'}\n");
+    long idle = expect_success("transpose x=[[1,2]] -o idle.h5:/t").peak_kib;
+    long peak = expect_success("run flow.yaml --memory 4MiB --threads 2").peak_kib;
+#if !SANITIZED
+    assert_in_range(peak, 0, idle + (16 << 10));
+#endif
+    (void)idle;
+    (void)peak;
+
+    x = malloc(sizeof *x * ROWS * COLUMNS);
+    require(x);
+    read_dataset("out.h5", "/back", H5T_NATIVE_UINT32, (int64_t)ROWS * COLUMNS, x);
+    for (uint32_t i = 0; i < ROWS * COLUMNS; i++) {
+        require(x[i] == i);
+    }
+    read_dataset("out.h5", "/t", H5T_NATIVE_UINT32, (int64_t)ROWS * COLUMNS, x);
+    for (uint32_t i = 0; i < ROWS * COLUMNS; i++) {
+        require(x[i] == i % ROWS * COLUMNS + i / ROWS);
+    }
+    free(x);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        scratch_test(axes_are_permuted),
+        scratch_test(a_dataset_is_rewritten_in_the_other_order),
+        scratch_test(a_dataset_beyond_the_budget_goes_there_and_back),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
