@@ -1,13 +1,18 @@
 #include "plugin/boxes.h"
 
 #include "plugin/axes.h"
+#include "plugin/permute.h"
 #include "plugin/tiles.h"
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 typedef enum direction { READ, WRITE } direction;
+
+/* A strided move of this many bytes repays a kernel's setup, unless its runs are this long. */
+enum { LARGE_MOVE = 16 << 10, LONG_RUN = 256 };
 
 char *axf_box_start(const axf_array *array, const io_box *box) {
     int64_t offset = 0;
@@ -58,6 +63,23 @@ static axfold_status move_scratch(const axf_storage *storage, direction way, con
     return AXFOLD_OK;
 }
 
+/* Any thread may be here, so the kernel gets a queue of its own. */
+static axfold_status move_host(const axfold_context *context, const axf_copy *copy,
+                               axfold_error *error) {
+    const axf_backend *cpu = axf_cpu_backend();
+    if (copy->count * copy->size < LARGE_MOVE ||
+        (has_unbroken_runs(copy) && copy->to.extent[0] * copy->size >= LONG_RUN)) {
+        return cpu->copy(NULL, copy, error);
+    }
+    axf_queue_setup setup = {.device = -1, .simd = context->simd[0] ? context->simd : NULL};
+    axf_queue *queue = NULL;
+    axf_device_info info;
+    AXF_TRY(cpu->open(&setup, &queue, &info, error));
+    axfold_status status = axf_run_permute(cpu, queue, 1, copy, error);
+    cpu->close(queue);
+    return status;
+}
+
 /* A box with gaps is packed or unpacked on the device, so that it crosses in one piece. */
 static axfold_status move_device(axfold_context *context, const axf_array *array, const io_box *box,
                                  direction way, void *buffer, axf_copy *copy, axfold_error *error) {
@@ -77,7 +99,7 @@ static axfold_status move_device(axfold_context *context, const axf_array *array
     axfold_status status =
         way == WRITE ? table->upload(engine->queue, packed, buffer, bytes, error) : AXFOLD_OK;
     if (status == AXFOLD_OK) {
-        status = table->copy(engine->queue, copy, error);
+        status = axf_run_permute(table, engine->queue, 1, copy, error);
     }
     if (status == AXFOLD_OK && way == READ) {
         status = table->download(engine->queue, buffer, packed, bytes, error);
@@ -102,7 +124,12 @@ static axfold_status move_box(axfold_context *context, const axf_array *array, c
     if (array->spilled && has_unbroken_runs(&copy)) {
         return move_scratch(array->spilled, way, &copy, error);
     }
-    return axf_cpu_backend()->copy(NULL, &copy, error);
+    AXF_TRY(move_host(context, &copy, error));
+    if (array->spilled) {
+        /* The pages that this has mapped stay in the file, and leave the resident memory. */
+        (void)madvise(array->spilled->data, array->spilled->bytes, MADV_DONTNEED);
+    }
+    return AXFOLD_OK;
 }
 
 axfold_status axf_read_box(axfold_context *context, const axf_array *array, const io_box *box,

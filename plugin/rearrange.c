@@ -154,8 +154,8 @@ static void plan(axf_step *step, const axf_array *from, const axf_array *to, mov
         least = on_host ? AXF_HOST_TILE : AXF_DEVICE_TILE;
         most = in_slabs ? room - slab_bytes : room / (reads + writes);
         /* Every worker should have a few tiles. */
-        most = axf_min(most, axf_clamp(axf_array_bytes(&from->form) / (4 * workers), least,
-                                       LARGEST_TILE));
+        most = axf_min(
+            most, axf_clamp(axf_array_bytes(&from->form) / (4 * workers), least, LARGEST_TILE));
     }
     most = context->tile_bytes ? axf_min(most, context->tile_bytes) : most;
     s->least = least / m->size;

@@ -5,7 +5,8 @@
 #include "plugin/step.h"
 
 /* On the step's engine, in tiles that fit the budget. `to` is no dataset, and its strides say where
- * elements go, whatever its order. A plan only finds working_bytes, which is what the tiles take. */
+ * elements go, whatever its order. A plan only finds working_bytes, which is what the tiles take.
+ */
 axfold_status axf_rearrange(axf_step *step, const axf_array *from, const axf_array *to,
                             int64_t *working_bytes);
 

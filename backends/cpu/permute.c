@@ -179,8 +179,9 @@ static bool reorder_squares(int size, const block *b, const char *source, char *
         for (int d = 0; d < rest.rank; d++) {
             struct block_axis axis = rest.axis[d];
             row = axis.to == row_count * size && axis.extent * row_count <= TABLE ? d : row;
-            column =
-                axis.from == column_count * size && axis.extent * column_count <= TABLE ? d : column;
+            column = axis.from == column_count * size && axis.extent * column_count <= TABLE
+                         ? d
+                         : column;
         }
         grown = row >= 0 || column >= 0;
         if (row >= 0 && (column < 0 || row_count <= column_count)) {
@@ -218,7 +219,8 @@ static void reorder_elements(int size, const block *b, const char *source, char 
     int64_t table[TABLE] = {0};
     int64_t count = 1;
     int d = 0;
-    for (; d < b->rank && b->axis[d].to == count * size && count * b->axis[d].extent <= TABLE; d++) {
+    for (; d < b->rank && b->axis[d].to == count * size && count * b->axis[d].extent <= TABLE;
+         d++) {
         count = extend(table, count, b->axis[d].extent, b->axis[d].from);
     }
     /* The table also takes a part of the next axis. */

@@ -84,7 +84,7 @@ AXF_INLINE lanes load_lanes(const char *source, const int64_t *rows, int apart) 
 #define PICK(a, b, ...) __builtin_shuffle(a, b, (lanes){__VA_ARGS__})
 #endif
 /* Where byte i of the result is in a and b, taken end to end. */
-#define ZIPPED(s, h, i) ((i) / (s) % 2 * 16 + (h) * 8 + (i) / (s) / 2 * (s) + (i) % (s))
+#define ZIPPED(s, h, i) ((i) / (s) % 2 * 16 + (h)*8 + (i) / (s) / 2 * (s) + (i) % (s))
 #define FOUR(s, h, i)                                                                              \
     ZIPPED(s, h, i), ZIPPED(s, h, (i) + 1), ZIPPED(s, h, (i) + 2), ZIPPED(s, h, (i) + 3)
 #define ZIP(s, h) PICK(a, b, FOUR(s, h, 0), FOUR(s, h, 4), FOUR(s, h, 8), FOUR(s, h, 12))

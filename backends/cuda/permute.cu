@@ -91,8 +91,8 @@ AXF_INLINE int64_t tile_start(const tile_plan &plan, int side, uint32_t tile) {
     return offset;
 }
 
-// The same number, but nothing that follows from it can be worked out ahead of a loop, where it would
-// take registers that are not there.
+// The same number, but nothing that follows from it can be worked out ahead of a loop, where it
+// would take registers that are not there.
 __device__ __forceinline__ int32_t afresh(int32_t &x) {
     asm volatile("" : "+r"(x));
     return x;
@@ -104,9 +104,9 @@ __device__ __forceinline__ int64_t afresh(int64_t x) {
 
 // A Cell holds an element in shared memory, and is at least a bank wide.
 template <typename T, typename Cell, int SLOTS, typename Offset>
-__global__ __launch_bounds__(THREADS, sizeof(Offset) == 4 ? BLOCKS_PER_PROCESSOR : 1) void
-permute_tiles(const T *__restrict__ source, T *__restrict__ target,
-              const __grid_constant__ tile_plan plan) {
+__global__
+__launch_bounds__(THREADS, sizeof(Offset) == 4 ? BLOCKS_PER_PROCESSOR : 1) void permute_tiles(
+    const T *__restrict__ source, T *__restrict__ target, const __grid_constant__ tile_plan plan) {
     __shared__ Cell tile[THREADS * SLOTS];
     __shared__ const T *sources[MOST_ROUNDS];
     __shared__ T *targets[MOST_ROUNDS];
@@ -184,7 +184,8 @@ bool plan_tiles(const axf_copy &copy, int processors, tile_plan *plan, int64_t *
             cells[d] = side == AXF_READ_SIDE ? plan->size : cells[d];
             plan->size *= extent;
             if (extent > 1) {
-                own.axis[own.rank++] = {extent, UINT32_MAX / extent + 1, cells[d], strides[side][d]};
+                own.axis[own.rank++] = {extent, UINT32_MAX / extent + 1, cells[d],
+                                        strides[side][d]};
                 span += (extent - 1) * axf_max(strides[side][d], -strides[side][d]);
             }
         }

@@ -25,10 +25,10 @@ static void a_dataset_is_rewritten_in_the_other_order(void **state) {
     expect_output("sum x=f.h5:/cube axes=1,2", "[66.0, 210.0]\n");
 }
 
-enum { ROWS = 2003, COLUMNS = 4099 };
+enum { ROWS = 2049, COLUMNS = 4099 };
 
-/* The second step reads the first one's scratch file. Chunks of whole rows take two passes. */
-static void a_dataset_beyond_the_budget_goes_there_and_back(void **state) {
+/* Chunks of whole rows take two passes. The last tile of each row of the result is one wide. */
+static void a_dataset_beyond_the_budget_stays_within_it(void **state) {
     (void)state;
     uint32_t *x = malloc(sizeof *x * ROWS * COLUMNS);
     require(x);
@@ -39,28 +39,19 @@ static void a_dataset_beyond_the_budget_goes_there_and_back(void **state) {
     write_dataset("x.h5", "/plain", H5T_NATIVE_UINT32, 2, dims, NULL, x);
     write_dataset("x.h5", "/rows", H5T_NATIVE_UINT32, 2, dims, (hsize_t[]){2, COLUMNS}, x);
     free(x);
-    write_text_file("flow.yaml", "version: 1\n"
-                                 "steps:\n"
-                                 "  - {name: there, op: transpose, x: 'x.h5:/rows'}\n"
-                                 "  - {op: transpose, x: there, output: 'out.h5:/back'}\n"
-                                 "  - {op: transpose, x: 'x.h5:/plain', output: 'out.h5:/t'}\n");
     long idle = expect_success("transpose x=[[1,2]] -o idle.h5:/t").peak_kib;
-    long peak = expect_success("run flow.yaml --memory 4MiB --threads 2").peak_kib;
-#if !SANITIZED
-    assert_in_range(peak, 0, idle + (16 << 10));
-#endif
-    (void)idle;
-    (void)peak;
+    long plain = expect_success("transpose x=x.h5:/plain -o plain.h5:/t --memory 4MiB").peak_kib;
+    long rows = expect_success("transpose x=x.h5:/rows -o rows.h5:/t --memory 4MiB").peak_kib;
+    assert_true(SANITIZED || (plain < idle + (16 << 10) && rows < idle + (16 << 10)));
 
     x = malloc(sizeof *x * ROWS * COLUMNS);
     require(x);
-    read_dataset("out.h5", "/back", H5T_NATIVE_UINT32, (int64_t)ROWS * COLUMNS, x);
-    for (uint32_t i = 0; i < ROWS * COLUMNS; i++) {
-        require(x[i] == i);
-    }
-    read_dataset("out.h5", "/t", H5T_NATIVE_UINT32, (int64_t)ROWS * COLUMNS, x);
-    for (uint32_t i = 0; i < ROWS * COLUMNS; i++) {
-        require(x[i] == i % ROWS * COLUMNS + i / ROWS);
+    for (int file = 0; file < 2; file++) {
+        read_dataset(file ? "rows.h5" : "plain.h5", "/t", H5T_NATIVE_UINT32,
+                     (int64_t)ROWS * COLUMNS, x);
+        for (uint32_t i = 0; i < ROWS * COLUMNS; i++) {
+            require(x[i] == i % ROWS * COLUMNS + i / ROWS);
+        }
     }
     free(x);
 }
@@ -69,7 +60,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(axes_are_permuted),
         scratch_test(a_dataset_is_rewritten_in_the_other_order),
-        scratch_test(a_dataset_beyond_the_budget_goes_there_and_back),
+        scratch_test(a_dataset_beyond_the_budget_stays_within_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

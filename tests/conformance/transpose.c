@@ -32,7 +32,8 @@ static uint64_t *expected_bits(const view *input, const char *buffer, const perm
     return bits;
 }
 
-static const char *fault_of_order(const axfold_value *result, const view *shape, const char *order) {
+static const char *fault_of_order(const axfold_value *result, const view *shape,
+                                  const char *order) {
     view dense = *shape;
     lay_out_densely(&dense, strcmp(order, "column_major") == 0, 0);
     bool right = strcmp(axfold_member_text(result->meta, "order"), order) == 0;
@@ -82,8 +83,8 @@ static void try_transpose(const trial *t, const permutation *p) {
                     axfold_dtype_name(x.v.dtype), t->seed, t->run_with, t->from, t->to,
                     p->order ? p->order : "its own");
         for (int i = 0; i < x.v.rank; i++) {
-            print_error("  extent %" PRId64 ", stride %" PRId64 ", perm %" PRId64 "\n", x.v.shape[i],
-                        x.v.strides[i], p->axes[i]);
+            print_error("  extent %" PRId64 ", stride %" PRId64 ", perm %" PRId64 "\n",
+                        x.v.shape[i], x.v.strides[i], p->axes[i]);
         }
         fail_msg("%s", fault);
     }

@@ -44,7 +44,8 @@ void transpose_gives_the_reference_values(void **state) {
     record floats = {0};
     put(&floats, "x",
         axfold_array(odd, axfold_dtype_named("float32"), 2, (int64_t[]){2, 2}, (int64_t[]){1, 2}));
-    expect_buffer(&floats, "column_major", (uint32_t[]){odd[0], odd[2], odd[1], odd[3]}, sizeof odd);
+    expect_buffer(&floats, "column_major", (uint32_t[]){odd[0], odd[2], odd[1], odd[3]},
+                  sizeof odd);
 }
 
 void transpose_plans_and_carries_names(void **state) {
