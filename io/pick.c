@@ -217,7 +217,7 @@ axfold_status io_read_pick(io_dataset *dataset, const io_pick *pick, axfold_erro
     } else {
         (is_flat(dataset) ? plan_spans : plan_boxes)(&p);
     }
-    io_box piece;
+    io_box piece = {{0}, {0}};
     for (int axis = 0; axis < p.rank; axis++) {
         start_piece(&p, axis, 0, &piece);
     }

@@ -45,12 +45,11 @@ static int axis_by_speed(const axf_tiles *tiles, int k) {
     return axis_in_storage(&tiles->form, tiles->stacked, k);
 }
 
-/* How many cells of a grid an axis has. */
-static int64_t cells_in(io_grid grid, int64_t extent) {
+int64_t axf_cells_in(io_grid grid, int64_t extent) {
     return extent ? (grid.phase + (extent - 1) * grid.step) / grid.cell + 1 : 0;
 }
 
-static int64_t cell_start(io_grid grid, int64_t number, int64_t extent) {
+int64_t axf_cell_start(io_grid grid, int64_t number, int64_t extent) {
     return axf_min(axf_pieces(axf_max(number * grid.cell - grid.phase, 0), grid.step), extent);
 }
 
@@ -61,7 +60,7 @@ static void take_grains(planning *plan, int axis, int64_t count) {
     plan->taken[axis] = count;
     *grid = plan->grains[axis];
     grid->cell *= count;
-    int64_t first = cell_start(*grid, 1, whole);
+    int64_t first = axf_cell_start(*grid, 1, whole);
     tiles->extent[axis] =
         axf_max(first, axf_min(whole - first, axf_pieces(grid->cell, grid->step)));
 }
@@ -77,7 +76,8 @@ static int64_t elements(const axf_tiles *tiles, bool reduced) {
 static int64_t tile_count(const axf_tiles *tiles, bool reduced) {
     int64_t count = 1;
     for (int i = 0; i < tiles->form.rank; i++) {
-        count *= tiles->reduced[i] == reduced ? cells_in(tiles->grid[i], tiles->form.shape[i]) : 1;
+        count *=
+            tiles->reduced[i] == reduced ? axf_cells_in(tiles->grid[i], tiles->form.shape[i]) : 1;
     }
     return count;
 }
@@ -102,7 +102,7 @@ static void measure(const planning *plan) {
  * now spans it. */
 static bool grow(planning *plan, int axis, int64_t factor) {
     axf_tiles *tiles = plan->tiles;
-    int64_t all = cells_in(plan->grains[axis], extent_of(tiles, axis));
+    int64_t all = axf_cells_in(plan->grains[axis], extent_of(tiles, axis));
     int64_t least = plan->taken[axis];
     int64_t most = factor > all / least ? all : least * axf_max(factor, 1);
     /* The largest first, since spanning the last reduced axis does away with the enclosures. */
@@ -145,8 +145,8 @@ static void deepen(planning *plan, int64_t bytes) {
 static void grow_across(planning *plan, int first, int64_t bytes) {
     const axf_tiles *tiles = plan->tiles;
     int64_t run = (int64_t)sqrt((double)bytes / (double)axf_item_size(tiles->form.dtype));
-    for (int k = tiles->form.rank - 1; k >= 0 && run > 1; k--) {
-        int axis = axf_axis_by_speed(&tiles->form, k);
+    for (int k = tiles->form.rank; k > 0 && run > 1; k--) {
+        int axis = axf_axis_by_speed(&tiles->form, k - 1);
         if (axis >= first && !grow(plan, axis, run / tiles->extent[axis])) {
             return;
         }
@@ -195,8 +195,7 @@ static void grow_deep(planning *plan, const io_info *info, int64_t usual, int64_
     }
 }
 
-/* info may be NULL. */
-static io_grid grains_of(const io_info *info, int axis) {
+io_grid axf_grains_of(const io_info *info, int axis) {
     if (!info || info->sequential) {
         return (io_grid){1, 1, 0};
     }
@@ -234,11 +233,11 @@ void axf_plan_tiles(const axfold_context *context, const axf_engine *engine,
     *tiles = (axf_tiles){.form = array->form, .stacked = info && info->stacked};
     planning plan = {request, tiles, .overhead = info ? (int64_t)info->read_overhead : 0,
                      .limit = budget / workers};
-    for (int i = 0; i < array->form.rank; i++) {
+    for (int i = 0; i < tiles->form.rank; i++) {
         tiles->reduced[i] = request->reduced[i];
-        plan.grains[i] = grains_of(info, i);
+        plan.grains[i] = axf_grains_of(info, i);
         bool whole = tiles->reduced[i] && !request->staged && !call_bytes;
-        take_grains(&plan, i, whole ? cells_in(plan.grains[i], extent_of(tiles, i)) : 1);
+        take_grains(&plan, i, whole ? axf_cells_in(plan.grains[i], extent_of(tiles, i)) : 1);
     }
     measure(&plan);
 
@@ -290,9 +289,9 @@ void axf_tile_box(const axf_tiles *tiles, int64_t panel, int64_t step, io_box *b
         int64_t *number = tiles->reduced[axis] ? &step : &panel;
         int64_t whole = extent_of(tiles, axis);
         io_grid grid = tiles->grid[axis];
-        int64_t across = cells_in(grid, whole);
-        box->start[axis] = cell_start(grid, *number % across, whole);
-        box->count[axis] = cell_start(grid, *number % across + 1, whole) - box->start[axis];
+        int64_t across = axf_cells_in(grid, whole);
+        box->start[axis] = axf_cell_start(grid, *number % across, whole);
+        box->count[axis] = axf_cell_start(grid, *number % across + 1, whole) - box->start[axis];
         *number /= across;
     }
 }

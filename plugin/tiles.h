@@ -43,6 +43,13 @@ typedef struct axf_tiles {
     int64_t worker_bytes; /* all the memory of one worker; above the budget if a chunk is */
 } axf_tiles;
 
+/* Where the chunks fall along an axis; info may be NULL. With the cell multiplied by n, these are
+ * tiles of at most n grains that cut no chunk. */
+io_grid axf_grains_of(const io_info *info, int axis);
+int64_t axf_cells_in(io_grid grid, int64_t extent);
+/* The extent, for a number beyond the last. */
+int64_t axf_cell_start(io_grid grid, int64_t number, int64_t extent);
+
 /* Adds what suits a dataset's reads to a request's info, which starts as zeros. The dataset's axis
  * 0 is first_axis there. */
 void axf_join_reads(io_info *joined, const io_info *info, int first_axis);
