@@ -208,6 +208,10 @@ static const char *fault_of_view(axfold_context *context, random_state *random,
         !acts_alike(context, "scan", "axis", axfold_integer(random_below(random, v->rank)), both)) {
         fault = "the scan is wrong";
     }
+    axfold_value order = axfold_text(one_in(random, 2) ? "row_major" : "column_major");
+    if (!fault && one_in(random, 3) && !acts_alike(context, "transpose", "order", order, both)) {
+        fault = "the transposition is wrong";
+    }
     axfold_value format = axfold_text(one_in(random, 2) ? "csr" : "csc");
     if (!fault && v->rank > 1 && context != context_with(TIGHT_MEMORY) && one_in(random, 3) &&
         !acts_alike(context, "dense_to_sparse", "format", format, both)) {
