@@ -212,7 +212,10 @@ static axfold_status check_options(const axfold_value *options, const char *argu
                                    axfold_error *error) {
     static const axfold_port base = AXF_PORT("base", AXFOLD_PORT_INTEGER);
     static const axfold_port raw = AXF_PORT("raw", AXFOLD_PORT_BOOL);
-    static const axfold_port *const known[] = {&base, &raw, NULL};
+    static const axfold_port slice = AXF_PORT("slice", AXFOLD_PORT_TEXT);
+    static const axfold_port glob = AXF_PORT("glob", AXFOLD_PORT_BOOL);
+    const axfold_port *const known[] = {&base, &raw, &slice,
+                                        axfold_member(options, "glob") ? &glob : NULL, NULL};
     char option[64];
     const char *dense = axfold_member(options, "order")   ? "order"
                         : axfold_member(options, "shape") ? "shape"
@@ -225,6 +228,14 @@ static axfold_status check_options(const axfold_value *options, const char *argu
                            argument, dense);
     }
     AXF_TRY(axf_check_options(options, known, argument, error));
+    if (axfold_member_integer(options, "glob")) {
+        snprintf(option, sizeof option, "%s.glob", argument);
+        return AXFOLD_FAIL(
+            error, AXFOLD_INVALID, option,
+            "%s is a sparse matrix, and glob stacks only dense arrays; give one file "
+            "at a time, as a batch does",
+            argument);
+    }
     if ((uint64_t)axfold_member_integer(options, "base") > 1) {
         snprintf(option, sizeof option, "%s.base", argument);
         return AXFOLD_FAIL(error, AXFOLD_INVALID, option, "%s must be 0 or 1", option);
@@ -274,17 +285,29 @@ static axfold_status open_sparse(const axfold_value *value, unsigned needs, axf_
     return AXFOLD_OK;
 }
 
+static bool names_sparse(const axfold_value *location) {
+    if (!location->text || !axfold_member_integer(location->options, "glob")) {
+        return io_names_sparse(location->text, location->dataset);
+    }
+    io_matches matches;
+    axfold_error ignored = {.struct_size = sizeof ignored};
+    bool sparse = io_match(location->text, &matches, &ignored) == AXFOLD_OK &&
+                  io_names_sparse(matches.files[0], location->dataset);
+    io_free_matches(&matches);
+    return sparse;
+}
+
 bool axf_is_sparse(const axfold_value *value) {
-    return value && (value->kind == AXFOLD_RECORD ||
-                     (value->kind == AXFOLD_FILE && io_names_sparse(value->text, value->dataset)));
+    return value &&
+           (value->kind == AXFOLD_RECORD || (value->kind == AXFOLD_FILE && names_sparse(value)));
 }
 
 bool axf_is_sparse_record(const axfold_value *value) {
     return value->kind == AXFOLD_RECORD && check_members(value, "", NULL) == AXFOLD_OK;
 }
 
-axfold_status axf_open_sparse(const axfold_value *value, const char *argument, unsigned needs,
-                              axf_sparse *sparse, axfold_error *error) {
+axfold_status axf_open_stored_sparse(const axfold_value *value, const char *argument,
+                                     unsigned needs, axf_sparse *sparse, axfold_error *error) {
     *sparse = (axf_sparse){.argument = argument};
     axfold_status status = open_sparse(value, needs, sparse, error);
     if (status != AXFOLD_OK) {
@@ -297,4 +320,6 @@ void axf_close_sparse(axf_sparse *sparse) {
     for (int i = 0; i < AXF_MEMBERS; i++) {
         axf_close_array(&sparse->members[i]);
     }
+    axf_free_values(&sparse->held);
+    sparse->held = (axf_values){0};
 }

@@ -1,4 +1,4 @@
-/* A sparse operand or result as it is stored, wherever it lives. Nothing here reads its arrays. */
+/* A sparse operand or result as it is stored, wherever it lives. */
 #ifndef AXF_SPARSE_H
 #define AXF_SPARSE_H
 
@@ -29,6 +29,9 @@ typedef struct axf_sparse {
     /* Of a group in a file, as in io_sparse; otherwise NULL and empty. */
     const char *producer;
     char identity[160];
+    /* Of a slice: whether its entries are the stored ones, and the memory of what is its own. */
+    bool window;
+    axf_values held;
 } axf_sparse;
 
 /* "csr", "csc" and "coo", by axf_format, and then NULL. */
@@ -38,15 +41,22 @@ const char *axf_member_name(const axf_sparse *sparse, int member);
 /* "symmetric_upper" and its like, for a mirror other than AXF_NO_MIRROR. */
 const char *axf_structure_name(axf_mirror mirror, axf_triangle triangle);
 
-/* Whether a value is meant as a sparse matrix: a RECORD, or a FILE that names a sparse group. False
- * for a file that cannot be opened, which axf_open_array then reports. */
+/* Whether a value is meant as a sparse matrix: a RECORD, or a FILE that names a sparse group, in
+ * its first match if it is a pattern. False for a file that cannot be opened, which axf_open_array
+ * then reports. */
 bool axf_is_sparse(const axfold_value *value);
 /* Whether a RECORD has the members of one and no others, and so is not just several results. */
 bool axf_is_sparse_record(const axfold_value *value);
-/* Takes such a value and applies its options. needs is 0 or AXF_WITH_DATA. A failure leaves nothing
- * to close. */
+/* Takes such a value and applies its options. needs is 0 or AXF_WITH_DATA. Reads no array, so it
+ * can only describe a slice. A failure leaves nothing to close. */
 axfold_status axf_open_sparse(const axfold_value *value, const char *argument, unsigned needs,
                               axf_sparse *sparse, axfold_error *error);
+/* The same with data, which reads what a slice needs. */
+axfold_status axf_read_sparse(axfold_context *context, const axfold_value *value,
+                              const char *argument, axf_sparse *sparse, axfold_error *error);
+/* What both start from: it applies every option but the slice. */
+axfold_status axf_open_stored_sparse(const axfold_value *value, const char *argument,
+                                     unsigned needs, axf_sparse *sparse, axfold_error *error);
 void axf_close_sparse(axf_sparse *sparse);
 
 /* Sets the members' forms from format, shape and entries. index_type is "int32", "int64", or NULL

@@ -44,6 +44,11 @@ static int64_t grain_of(const axf_array *array) {
     return info ? axf_max(axf_product(info->array.rank, info->grain), 1) : 1;
 }
 
+static int64_t phase_of(const axf_array *array) {
+    const io_grid *grid = array->dataset ? io_describe(array->dataset)->grid : NULL;
+    return grid && grid->step == 1 ? grid->phase : 0;
+}
+
 static int64_t overhead_of(const axf_array *array) {
     return array->dataset ? (int64_t)io_describe(array->dataset)->read_overhead : 0;
 }
@@ -61,6 +66,7 @@ static void plan_entries(axf_sparse_tiles *tiles, int64_t budget) {
         const axf_array *member = &sparse->members[i];
         int64_t own = grain_of(member);
         aligned = aligned && axf_max(own, grain) % axf_min(own, grain) == 0;
+        tiles->phase = own > grain ? phase_of(member) : tiles->phase;
         grain = axf_max(own, grain);
         overhead = axf_max(overhead, overhead_of(member));
         each += item_size(tiles, i);
@@ -263,7 +269,8 @@ static axfold_status visit_tile(void *user, int worker, int64_t task, axfold_err
     const axf_sparse_tiles *tiles = run->tiles;
     const axf_sparse *sparse = tiles->sparse;
     const axf_tile_reader *reader = &tiles->readers[worker];
-    int64_t start = (run->begin / tiles->tile_entries + task) * tiles->tile_entries;
+    int64_t number = (run->begin + tiles->phase) / tiles->tile_entries + task;
+    int64_t start = number * tiles->tile_entries - tiles->phase;
     int64_t first = axf_max(start, run->begin);
     int64_t count = axf_min(start + tiles->tile_entries, run->end) - first;
     if (__atomic_load_n(&run->fault, __ATOMIC_RELAXED) < first) {
@@ -301,7 +308,8 @@ static axfold_status visit_tile(void *user, int worker, int64_t task, axfold_err
 static axfold_status visit_stretch(stretch *run) {
     const axf_sparse_tiles *tiles = run->tiles;
     axf_step *step = tiles->step;
-    int64_t tasks = axf_pieces(run->end, tiles->tile_entries) - run->begin / tiles->tile_entries;
+    int64_t tasks = axf_pieces(run->end + tiles->phase, tiles->tile_entries) -
+                    (run->begin + tiles->phase) / tiles->tile_entries;
     run->fault = AXF_NONE_FOUND;
     AXF_TRY(axf_pool_run(tiles->workers > 1 ? step->context->pool : NULL, tiles->workers,
                          run->begin < run->end ? tasks : 0, visit_tile, run, step->error));

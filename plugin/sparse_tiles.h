@@ -15,7 +15,8 @@ typedef struct axf_sparse_tiles {
     const axf_sparse *sparse;
     int64_t run_lines;
     int64_t tile_entries;
-    int workers; /* may be lowered before opening */
+    int64_t phase; /* how far into a chunk the entries of a window start */
+    int workers;   /* may be lowered before opening */
     int64_t worker_bytes;
     int64_t pointer_bytes;
 

@@ -1,5 +1,7 @@
 #include "plugin/step.h"
 
+#include "plugin/sparse_slice.h"
+
 #include <inttypes.h>
 
 axfold_status axf_open_input(axf_step *step, const axfold_port *port, axf_array *array) {
@@ -18,11 +20,16 @@ axfold_status axf_with_array(axf_step *step, const axfold_port *port,
 
 axfold_status axf_with_sparse(axf_step *step, const axfold_port *port,
                               axfold_status (*work)(axf_step *step, const axf_sparse *sparse)) {
+    const axfold_value *value = axfold_member(step->call.arguments, port->name);
     axf_sparse sparse;
-    AXF_TRY(axf_open_sparse(axfold_member(step->call.arguments, port->name), port->name,
-                            step->planning ? 0 : AXF_WITH_DATA, &sparse, step->error));
+    AXF_TRY(axf_open_sparse_input(step, value, port->name, &sparse));
     axfold_status status = work(step, &sparse);
     axf_close_sparse(&sparse);
+    /* The work checks a window's entries, but counts them from the window's start. */
+    bool has_read = !step->planning && step->engine && !step->lacks_room;
+    if (status == AXFOLD_BAD_INPUT && sparse.window && has_read) {
+        AXF_TRY(axf_check_window(step, value, port->name));
+    }
     return status;
 }
 
@@ -91,6 +98,19 @@ axfold_status axf_run_where_data_is(axf_step *step, const axf_array *input) {
     }
     AXF_TRY(axf_start_engine(step->context, id, input->device, &step->engine, step->error));
     return axf_follow_host(step, input->device);
+}
+
+axfold_status axf_run_where_members_are(axf_step *step, const axf_sparse *sparse) {
+    const axf_array *lead = &sparse->members[AXF_DATA];
+    for (int i = 0; i < AXF_MEMBERS; i++) {
+        const axf_array *member = &sparse->members[i];
+        lead = axf_on_host(lead->device) && !axf_on_host(member->device) ? member : lead;
+        if (!axf_on_host(member->device) && !axf_same_device(member->device, lead->device)) {
+            return AXFOLD_FAIL(step->error, AXFOLD_UNSUPPORTED, sparse->argument,
+                               "the arrays of %s are on different devices", sparse->label);
+        }
+    }
+    return axf_run_where_data_is(step, lead);
 }
 
 static axfold_status take_destination(axf_step *step, axf_array *result) {
@@ -166,9 +186,9 @@ static void describe_step(axf_step *step, int64_t working_bytes, int64_t result_
         bool resident = device_work > 0 && step->enough > 0.0;
         int64_t host_work = resident ? axf_min(working_bytes, STAGING_BYTES) : working_bytes;
         axf_put(values, &step->meta, "host_bytes",
-                axfold_integer(host_work + (on_host ? result_bytes : 0)));
+                axfold_integer(host_work + step->slice_bytes[0] + (on_host ? result_bytes : 0)));
         axf_put(values, &step->meta, "device_bytes",
-                axfold_integer(device_work + (on_host ? 0 : result_bytes)));
+                axfold_integer(device_work + step->slice_bytes[1] + (on_host ? 0 : result_bytes)));
     }
 }
 
@@ -237,7 +257,7 @@ static axfold_status perform(axf_step *step) {
     axf_free_values(&step->temporaries);
     step->values = step->temporaries = (axf_values){0};
     step->tallies = NULL;
-    step->recomputed = 0;
+    step->recomputed = step->slice_bytes[0] = step->slice_bytes[1] = 0;
     step->meta = axfold_value_of_kind(AXFOLD_RECORD);
     step->wanted = AXF_CPU;
     step->reason = "the GPU failed";

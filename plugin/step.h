@@ -21,6 +21,9 @@ typedef struct axf_step {
     double enough;      /* the budget that is sure to do, where a refusal for room cannot tell it */
     int64_t recomputed; /* products that took the exact fallback */
 
+    /* In a plan: the most that the slice of a sparse input holds on the host, and on a device. */
+    int64_t slice_bytes[2];
+
     axf_values temporaries; /* freed when the step ends */
     void *tallies;          /* one of those, once axf_run_tallied has needed it */
     axf_values values;
@@ -58,6 +61,8 @@ axfold_status axf_read_axes(axf_step *step, const axfold_port *port, const axf_a
 axfold_status axf_follow_host(const axf_step *step, axfold_device device);
 /* For work that reads each element once: moving the data would cost more than any device saves. */
 axfold_status axf_run_where_data_is(axf_step *step, const axf_array *input);
+/* The same for a sparse matrix, whose arrays may each be on the host, or on one device. */
+axfold_status axf_run_where_members_are(axf_step *step, const axf_sparse *sparse);
 /* Gives a result, whose form and dims are set, the host's buffer or memory of its own. */
 axfold_status axf_place_result(axf_step *step, axf_array *result);
 /* Makes it the step's result. working_bytes is what its tiles take. */

@@ -39,7 +39,7 @@ static axfold_status expand_sparse(axf_step *step, const axf_sparse *input) {
             "gives the full matrix",
             input->label);
     }
-    AXF_TRY(axf_run_where_data_is(step, &input->members[AXF_DATA]));
+    AXF_TRY(axf_run_where_members_are(step, input));
     return axf_rewrite_sparse(step, input, true, &rewrite, &result);
 }
 

@@ -111,9 +111,10 @@ static axfold_status open_start(axf_step *step, problem *p) {
 }
 
 static axfold_status choose_backend(axf_step *step, const problem *p) {
-    const axf_array *data = &p->sparse->members[AXF_DATA];
-    if (!axf_on_host(data->device)) {
-        return axf_run_where_data_is(step, data);
+    for (int i = 0; i < AXF_MEMBERS; i++) {
+        if (!axf_on_host(p->sparse->members[i].device)) {
+            return axf_run_where_members_are(step, p->sparse);
+        }
     }
     /* A level takes about a hundred products. */
     double entries = (double)p->sparse->entries + (double)p->sparse->shape[0];

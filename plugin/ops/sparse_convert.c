@@ -14,7 +14,7 @@ static axfold_status convert(axf_step *step, const axf_sparse *input) {
     AXF_TRY(axf_read_sparse_form(step, &result));
     axf_rewrite rewrite = {axf_read_duplicates(step), axf_flag(step->call.arguments, &drop_zeros),
                            axf_read_index_type(step), &step->values};
-    AXF_TRY(axf_run_where_data_is(step, &input->members[AXF_DATA]));
+    AXF_TRY(axf_run_where_members_are(step, input));
     return axf_rewrite_sparse(step, input, false, &rewrite, &result);
 }
 

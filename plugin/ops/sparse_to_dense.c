@@ -133,7 +133,7 @@ static axfold_status convert(axf_step *step, const axf_sparse *input) {
     io_order order = io_parse_order(axf_choice(step->call.arguments, &order_port));
     axf_array result = {.form = {values->form.dtype, order, 2, {input->shape[0], input->shape[1]}}};
     AXF_TRY(axf_check_shape(&result.form, x.name, step->error));
-    AXF_TRY(axf_run_where_data_is(step, values));
+    AXF_TRY(axf_run_where_members_are(step, input));
     AXF_TRY(axf_place_result(step, &result));
 
     /* A single row or column is best taken as one line. */

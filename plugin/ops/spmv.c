@@ -97,7 +97,7 @@ static axfold_status with_both(axf_step *step, const axf_sparse *matrix, const a
     int axis = 0;
     axf_array y = {0};
     AXF_TRY(shape_result(step, matrix, x, &axis, &y));
-    AXF_TRY(axf_run_where_data_is(step, &matrix->members[AXF_DATA]));
+    AXF_TRY(axf_run_where_members_are(step, matrix));
     bool own = !step->call.destination;
     double result = (double)axf_array_bytes(&y.form);
     double working = working_bytes(step, matrix, x) + (own ? 0.0 : result);

@@ -1,0 +1,21 @@
+/* Reading the pointers of the lines that a slice needs, and no others, a run at a time. */
+#ifndef AXF_SPARSE_LINES_H
+#define AXF_SPARSE_LINES_H
+
+#include "plugin/sparse_pick.h"
+#include "plugin/step.h"
+
+/* done is the number of lines in the runs before. */
+typedef axfold_status (*axf_run_visitor)(void *user, const axf_line_run *run, int64_t done);
+
+/* Visits the lines in the slice's order, with checked pointers. Takes a quarter of the tile budget.
+ */
+axfold_status axf_visit_selected_lines(axf_step *step, const axf_selection *selection,
+                                       axf_run_visitor visit, void *user);
+
+/* The elements in a chunk of a vector; 1 if it has none. */
+int64_t axf_chunk_length(const axf_array *member);
+/* Unwanted elements up to this many cost less to read than to step over. */
+int64_t axf_bridged_gap(const axf_array *member);
+
+#endif
