@@ -141,7 +141,7 @@ static void only_the_chunks_of_its_rows_are_read(void **state) {
     expect_output("sum x=m.h5:/X x.slice=359:319:-1,:2", "27160.0\n");
     expect_output("sum x=m.h5:/X x.slice=355:390:30 axes=1", "[1775.0, 1925.0]\n");
     expect_output("sum x=m.h5:/X x.slice=730:300:-400 axes=1", "[3650.0, 1650.0]\n");
-    expect_output("sparse_to_dense x=m.h5:/X x.slice=339:341,4", "[[339.0], [340.0]]\n");
+    expect_output("sparse_to_dense x=m.h5:/X x.slice=339:341,4", "[[339.0],\n [340.0]]\n");
     expect_output("spmv matrix=m.h5:/X matrix.slice=339:341 x=[1,1,1,1,1]", "[1695.0, 1700.0]\n");
     expect_failure("sum x=m.h5:/X x.slice=320:361", 3, "m.h5:/X/indices");
     expect_failure("sum x=m.h5:/X x.slice=380:400", 3, "m.h5:/X/indptr");

@@ -89,7 +89,7 @@ static void check_conversion(const triplets *list, sparse_storage storage, home 
         expect_matrix("sparse_convert", which, &x.arguments, &expected,
                       (sparse_storage){.format = "coo", .index_type = "int64"});
     } else {
-        expect_bad_input("sparse_convert", which, &x.arguments, "x[%s]: the sum of", x.text);
+        expect_bad_input("sparse_convert", which, &x.arguments, "the sum of the duplicates");
     }
     free_triplets(&expected);
     free_sliced(&x);
