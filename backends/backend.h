@@ -7,7 +7,7 @@
 #define AXF_BACKEND_H
 
 #include "backends/common/enclosure.h"
-#include "backends/common/fixed.h"
+#include "backends/common/factors.h"
 
 #include "backends/pool.h"
 
@@ -116,6 +116,17 @@ typedef struct axf_backend {
      * each count by the sum of those before it. sort is stable, for keys below 2^bits. */
     axfold_status (*prefix)(axf_queue *queue, int64_t *counts, int64_t length, axfold_error *error);
     axfold_status (*sort)(axf_queue *queue, axf_pairs *pairs, int bits, axfold_error *error);
+
+    /* sum, enclose and add_exactly for products. The accumulators are of the type that
+     * axf_accumulator_for gives. */
+    axfold_status (*sum_products)(axf_queue *queue, const axf_products *products,
+                                  const axf_result *result, axf_doubts *doubts,
+                                  axfold_error *error);
+    axfold_status (*enclose_products)(axf_queue *queue, const axf_products *products,
+                                      double *enclosures, axfold_error *error);
+    axfold_status (*add_products_exactly)(axf_queue *queue, const axf_products *products,
+                                          const axf_picks *picks, int64_t *words,
+                                          axfold_error *error);
 } axf_backend;
 
 /* Always built in. */

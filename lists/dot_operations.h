@@ -1,2 +1,2 @@
 /* Lines for plugin/registry.h. */
-#define DOT_OPERATIONS(X)
+#define DOT_OPERATIONS(X) X(axf_dot_operation)

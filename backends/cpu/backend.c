@@ -80,6 +80,7 @@ static void close_queue(axf_queue *queue) {
     free(queue->staging.data);
     free(queue->doubts.data);
     free(queue->enclosures.data);
+    free(queue->plan.data);
     free(queue);
 }
 
@@ -204,6 +205,9 @@ const axf_backend *axf_cpu_backend(void) {
         .add_exactly = cpu_add_exactly,
         .settle_exactly = cpu_settle_exactly,
         .run = run_items,
+        .sum_products = cpu_sum_products,
+        .enclose_products = cpu_enclose_products,
+        .add_products_exactly = cpu_add_products_exactly,
     };
     return &table;
 }

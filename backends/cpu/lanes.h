@@ -1,6 +1,4 @@
-/* The cpu backend's inner loops. lanes.c, totals.c and items.c are compiled once for each
- * instruction set.
- */
+/* The cpu backend's inner loops. Their files are compiled once for each instruction set. */
 #ifndef AXF_CPU_LANES_H
 #define AXF_CPU_LANES_H
 
@@ -30,6 +28,8 @@ typedef struct cpu_block {
 
 typedef void (*cpu_adder)(const cpu_block *block, double *lanes);
 
+struct cpu_dot_block;
+
 typedef struct cpu_simd {
     const char *name;
     int step; /* the adders work on this many lanes at once */
@@ -49,6 +49,10 @@ typedef struct cpu_simd {
      * at least two rows of whole steps. Returns false unless every sum was exact. */
     bool (*sum_few)(axf_type type, const cpu_block *block, void *out);
     void (*items)(axf_kernel kernel, const void *job, int64_t begin, int64_t end);
+    /* See dot.h. */
+    void (*add_products)(const struct cpu_dot_block *block, double *lanes);
+    void (*enclose_products)(const struct cpu_dot_block *block, double *lanes, int64_t count,
+                             double *joined);
 } cpu_simd;
 
 extern const cpu_simd cpu_simd_portable;

@@ -17,14 +17,6 @@ typedef struct cascades {
     integers tiny;
 } cascades;
 
-AXF_INLINE reals fused(reals a, reals b, reals c) {
-#ifdef X86
-    return X86(fmadd_pd)(a, b, c);
-#else
-    return (reals){fma(a[0], b[0], c[0]), fma(a[1], b[1], c[1])};
-#endif
-}
-
 AXF_INLINE void add_products(cascades *c, reals a, reals x) {
     reals product;
     AXF_CASCADE_PRODUCT(reals, magnitude, fused, c->sum, c->rest, c->slack, a, x, product);

@@ -26,6 +26,7 @@ struct axf_queue {
     cpu_buffer staging;
     cpu_buffer doubts;
     cpu_buffer enclosures;
+    cpu_buffer plan;      /* one that is too large for a stack */
     cpu_buffer scratch[]; /* a cpu_scratch for each thread, made on first use */
 };
 
@@ -63,6 +64,12 @@ axfold_status cpu_settle(axf_queue *queue, double *enclosures, int parts, const 
                          axf_doubts *doubts, axfold_error *error);
 axfold_status cpu_add_exactly(axf_queue *queue, const axf_terms *terms, const axf_picks *picks,
                               int64_t *words, axfold_error *error);
+axfold_status cpu_sum_products(axf_queue *queue, const axf_products *products,
+                               const axf_result *result, axf_doubts *doubts, axfold_error *error);
+axfold_status cpu_enclose_products(axf_queue *queue, const axf_products *products,
+                                   double *enclosures, axfold_error *error);
+axfold_status cpu_add_products_exactly(axf_queue *queue, const axf_products *products,
+                                       const axf_picks *picks, int64_t *words, axfold_error *error);
 axfold_status cpu_settle_exactly(axf_queue *queue, axf_type type, const axf_picks *picks,
                                  int64_t *words, const axf_result *result,
                                  const axf_indices *indices, int64_t *overflow,

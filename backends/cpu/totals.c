@@ -138,5 +138,13 @@ static bool sum_few(axf_type type, const cpu_block *block, void *out) {
                            : sum_few_rows(AXF_F64, STRIDED, block, out);
 }
 
-const cpu_simd FOR_PATH(cpu_simd) = {PATH_NAME,        STEP,    FOR_PATH(cpu_adder), enclose, merge,
-                                     round_enclosures, sum_few, FOR_PATH(cpu_items)};
+const cpu_simd FOR_PATH(cpu_simd) = {PATH_NAME,
+                                     STEP,
+                                     FOR_PATH(cpu_adder),
+                                     enclose,
+                                     merge,
+                                     round_enclosures,
+                                     sum_few,
+                                     FOR_PATH(cpu_items),
+                                     FOR_PATH(cpu_add_products),
+                                     FOR_PATH(cpu_enclose_lanes)};

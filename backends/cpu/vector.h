@@ -39,6 +39,9 @@ typedef enum access { CONSECUTIVE, STRIDED, PARTIAL } access;
 
 cpu_adder FOR_PATH(cpu_adder)(axf_type type, bool skip_nan);
 void FOR_PATH(cpu_items)(axf_kernel kernel, const void *job, int64_t begin, int64_t end);
+void FOR_PATH(cpu_add_products)(const struct cpu_dot_block *block, double *lanes);
+void FOR_PATH(cpu_enclose_lanes)(const struct cpu_dot_block *block, double *lanes, int64_t count,
+                                 double *joined);
 
 typedef double reals __attribute__((vector_size(8 * WIDTH)));
 typedef long long integers __attribute__((vector_size(8 * WIDTH)));
@@ -74,6 +77,15 @@ AXF_INLINE reals multiply_add(reals a, reals b, reals c) {
     return X86(fmadd_pd)(a, b, c);
 #else
     return a * b + c;
+#endif
+}
+
+/* The same with one rounding. */
+AXF_INLINE reals fused(reals a, reals b, reals c) {
+#ifdef X86
+    return X86(fmadd_pd)(a, b, c);
+#else
+    return (reals){fma(a[0], b[0], c[0]), fma(a[1], b[1], c[1])};
 #endif
 }
 

@@ -53,27 +53,36 @@ static void choose_fold(const axf_terms *terms, int step, cpu_walk *walk) {
     }
 }
 
-void cpu_plan_walk(const axf_terms *terms, int step, cpu_walk *walk) {
-    choose_fold(terms, step, walk);
-
-    walk->groups = terms->kept;
+void cpu_lay_walk(const cpu_walk *walk, const axf_terms *terms, axf_dims *groups, axf_dims *rows) {
+    *groups = terms->kept;
     if (walk->period > 1) {
-        axf_drop_first_axis(&walk->groups);
+        axf_drop_first_axis(groups);
     }
+    *rows = terms->reduced;
+    if (walk->fold == rows->extent[0]) {
+        axf_drop_first_axis(rows);
+    } else {
+        rows->extent[0] /= walk->fold;
+        rows->stride[0] *= walk->fold;
+    }
+}
+
+void cpu_plan_walk(const axf_terms *terms, int step, cpu_walk *walk) {
+    cpu_plan_wide_walk(terms, step, 1, walk);
+}
+
+void cpu_plan_wide_walk(const axf_terms *terms, int step, int parts, cpu_walk *walk) {
+    step /= parts;
+    choose_fold(terms, step, walk);
+    cpu_lay_walk(walk, terms, &walk->groups, &walk->rows);
+
     int64_t lanes = walk->fold * walk->period;
     int64_t room = terms->terms / walk->fold <= CPU_FEW_TERMS ? SHORT_STRIP : CPU_LANES;
     walk->joined = walk->groups.stride[0] == lanes * walk->lane_stride;
-    walk->strip = axf_max(1, room / lanes);
+    walk->strip = axf_max(1, room / parts / lanes);
 
     int64_t length = terms->reduced.extent[0];
-    walk->rows = terms->reduced;
     walk->tail = length % walk->fold * walk->period;
-    if (walk->fold == length) {
-        axf_drop_first_axis(&walk->rows);
-    } else {
-        walk->rows.extent[0] /= walk->fold;
-        walk->rows.stride[0] *= walk->fold;
-    }
     walk->row_count = terms->terms / length * (length / walk->fold);
     if (walk->fold > 1 && walk->fold < length) {
         /* Each group streams alone, so a strip only has to be worth a task. */

@@ -38,5 +38,9 @@ typedef struct cpu_walk {
 
 /* step is the number of lanes that the adders work on at once. */
 void cpu_plan_walk(const axf_terms *terms, int step, cpu_walk *walk);
+/* The same where each lane of the walk stands for `parts` real ones. */
+void cpu_plan_wide_walk(const axf_terms *terms, int step, int parts, cpu_walk *walk);
+/* The groups and rows of a walk in any array whose maps have the same extents. */
+void cpu_lay_walk(const cpu_walk *walk, const axf_terms *terms, axf_dims *groups, axf_dims *rows);
 
 #endif

@@ -216,10 +216,27 @@ axfold_status copy_elements(axf_queue *queue, const axf_copy *copy, axfold_error
 } // namespace
 
 const axf_backend *axfold_backend_module(void) {
-    static const axf_backend table = {
-        AXFOLD_VERSION,      open_queue, close_queue,  follow,      allocate,
-        free_memory,         staging,    move,         move,        clear,
-        copy_elements,       cuda_sum,   cuda_enclose, cuda_settle, cuda_add_exactly,
-        cuda_settle_exactly, cuda_run,   cuda_prefix,  cuda_sort};
+    static const axf_backend table = {AXFOLD_VERSION,
+                                      open_queue,
+                                      close_queue,
+                                      follow,
+                                      allocate,
+                                      free_memory,
+                                      staging,
+                                      move,
+                                      move,
+                                      clear,
+                                      copy_elements,
+                                      cuda_sum,
+                                      cuda_enclose,
+                                      cuda_settle,
+                                      cuda_add_exactly,
+                                      cuda_settle_exactly,
+                                      cuda_run,
+                                      cuda_prefix,
+                                      cuda_sort,
+                                      cuda_sum_products,
+                                      cuda_enclose_products,
+                                      cuda_add_products_exactly};
     return &table;
 }

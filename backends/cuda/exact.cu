@@ -1,15 +1,48 @@
 // The CUDA backend's exact fallback. Each thread has an accumulator in shared memory.
+#include "backends/cuda/dot.cuh"
 #include "backends/cuda/queue.cuh"
-#include "backends/cuda/walk.cuh"
 
 namespace {
 
 // As many as fit the 48 KiB of shared memory that every card grants a block.
 __host__ __device__ constexpr int exact_threads(axf_type type) {
-    return type == AXF_F64 ? 64 : 256;
+    return type == AXF_PRODUCTS ? 32 : type == AXF_F64 ? 64 : 256;
 }
 
 constexpr int IN_FLIGHT = 16;
+
+// An empty accumulator for each thread, interleaved with those of the block.
+template <axf_type TYPE> __device__ __forceinline__ int64_t *own_words() {
+    constexpr int PITCH = exact_threads(TYPE);
+    __shared__ int64_t all_words[AXF_WORDS(TYPE) * PITCH];
+    int64_t *words = all_words + threadIdx.x;
+    for (int i = 0; i < AXF_WORDS(TYPE); i++) {
+        words[i * PITCH] = 0;
+    }
+    return words;
+}
+
+// Adds those of the block to the totals of their columns.
+template <axf_type TYPE>
+__device__ __forceinline__ void share_words(const tiling &t, const share &mine, int64_t *words,
+                                            int64_t *totals) {
+    constexpr int PITCH = exact_threads(TYPE);
+    constexpr int WORDS = AXF_WORDS(TYPE);
+    axf_fixed_carry(TYPE, words, PITCH);
+    __syncthreads();
+
+    // A column's y threads share out its words, so that few atomics are left.
+    const int64_t *column = words - mine.y * t.x;
+    for (int i = mine.y; i < WORDS && mine.column < t.columns; i += t.y) {
+        int64_t total = 0;
+        for (int y = 0; y < t.y; y++) {
+            total += column[i * PITCH + y * t.x];
+        }
+        if (total != 0) {
+            atomicAdd((unsigned long long *)totals + mine.column * WORDS + i, total);
+        }
+    }
+}
 
 struct exact_reduction {
     const void *data;
@@ -26,13 +59,8 @@ template <axf_type TYPE, bool SKIP_NAN>
 __global__ __launch_bounds__(exact_threads(TYPE)) void add_kernel(
     const __grid_constant__ exact_reduction job) {
     constexpr int PITCH = exact_threads(TYPE);
-    constexpr int WORDS = AXF_WORDS(TYPE);
     using piece = pack<TYPE, 1>;
-    __shared__ int64_t all_words[WORDS * PITCH];
-    int64_t *words = all_words + threadIdx.x;
-    for (int i = 0; i < WORDS; i++) {
-        words[i * PITCH] = 0;
-    }
+    int64_t *words = own_words<TYPE>();
 
     const tiling &t = job.threads;
     share mine(t);
@@ -54,20 +82,65 @@ __global__ __launch_bounds__(exact_threads(TYPE)) void add_kernel(
         }
     };
     for_each_pack<piece, IN_FLIGHT>(data, job.reduced, mine.begin, mine.end, t.y, add, carry);
-    axf_fixed_carry(TYPE, words, PITCH);
-    __syncthreads();
+    share_words<TYPE>(t, mine, words, job.words);
+}
 
-    // A column's y threads share out its words, so that few atomics are left.
-    const int64_t *column = words - mine.y * t.x;
-    for (int i = mine.y; i < WORDS && mine.column < t.columns; i += t.y) {
-        int64_t total = 0;
-        for (int y = 0; y < t.y; y++) {
-            total += column[i * PITCH + y * t.x];
+struct exact_products {
+    product_walk walk;
+    axf_picks picks;
+    int64_t *words;
+    tiling threads;
+};
+
+template <typename Loader, axf_type ACCUMULATOR>
+__global__ __launch_bounds__(exact_threads(ACCUMULATOR)) void multiply_kernel(
+    const __grid_constant__ exact_products job) {
+    constexpr int PITCH = exact_threads(ACCUMULATOR);
+    constexpr int BATCH = Loader::GENERAL ? 1 : IN_FLIGHT / 2;
+    int64_t *words = own_words<ACCUMULATOR>();
+    share mine(job.threads);
+    axf_dot_kind kind = Loader::kind(job.walk);
+    // Only the part counts here, so one kernel serves a complex result and its real part.
+    int64_t output = mine.end > 0 ? axf_pick(&job.picks, mine.column) : 0;
+    int is_complex = job.walk.kind.parts - 1;
+    int since_carry = 0;
+    auto add = [&](const typename Loader::pair &got) {
+        axf_fixed_add_part(kind, job.walk.negated, words, PITCH, Loader::first(got, 0),
+                           Loader::second(got, 0), (int)output & is_complex);
+    };
+    auto carry = [&] {
+        if (++since_carry >= axf_dot_carry_period(kind) / BATCH) {
+            axf_fixed_carry(ACCUMULATOR, words, PITCH);
+            since_carry = 0;
         }
-        if (total != 0) {
-            atomicAdd((unsigned long long *)job.words + mine.column * WORDS + i, total);
-        }
-    }
+    };
+    for_each_pair<Loader, BATCH>(job.walk, output >> is_complex, mine.begin, mine.end,
+                                 job.threads.y, add, carry);
+    share_words<ACCUMULATOR>(job.threads, mine, words, job.words);
+}
+
+auto multiply_kernel_for(const axf_products *p) {
+    return axf_is_like_dot(p, AXF_F32, 1)   ? multiply_kernel<loader<AXF_F32, 1, 1, 1>, AXF_F64>
+           : axf_is_like_dot(p, AXF_F32, 2) ? multiply_kernel<loader<AXF_F32, 2, 2, 2>, AXF_F64>
+           : axf_is_like_dot(p, AXF_F64, 1)
+               ? multiply_kernel<loader<AXF_F64, 1, 1, 1>, AXF_PRODUCTS>
+           : axf_accumulator_for(p->a.type, p->b.type) == AXF_F64
+               ? multiply_kernel<any_loader, AXF_F64>
+               : multiply_kernel<any_loader, AXF_PRODUCTS>;
+}
+
+// A thread takes at least `least` terms, to make up for clearing and sharing its words.
+tiling exact_tiling(const axf_queue *queue, const axf_terms *terms, const axf_picks *picks,
+                    axf_type accumulator, int least) {
+    int threads = exact_threads(accumulator);
+    tiling t = {};
+    t.columns = picks->count;
+    t.length = terms->terms;
+    t.x = axf_runs_along_terms(terms) ? 1 : (int)axf_min(t.columns, 32);
+    t.y = power_of_two_below(axf_min(t.length / IN_FLIGHT, threads / t.x));
+    t.z = threads / (t.x * t.y);
+    t.split(queue->processors * 24, least, t.length);
+    return t;
 }
 
 struct exact_settling {
@@ -112,15 +185,7 @@ __launch_bounds__(SETTLE_THREADS) void settle_kernel(const __grid_constant__ exa
 axfold_status cuda_add_exactly(axf_queue *queue, const axf_terms *terms, const axf_picks *picks,
                                int64_t *words, axfold_error *error) {
     on_device scope(queue->device);
-    int threads = exact_threads(terms->type);
-    tiling t = {};
-    t.columns = picks->count;
-    t.length = terms->terms;
-    t.x = axf_runs_along_terms(terms) ? 1 : (int)axf_min(t.columns, 32);
-    t.y = power_of_two_below(axf_min(t.length / IN_FLIGHT, threads / t.x));
-    t.z = threads / (t.x * t.y);
-    t.split(queue->processors * 24, 8 * IN_FLIGHT, t.length);
-
+    tiling t = exact_tiling(queue, terms, picks, terms->type, 8 * IN_FLIGHT);
     exact_reduction job = {terms->data,
 
                            terms->paired,
@@ -134,6 +199,19 @@ axfold_status cuda_add_exactly(axf_queue *queue, const axf_terms *terms, const a
             terms->skip_nan ? add_kernel<type(), type() >= AXF_F16> : add_kernel<type(), false>;
         kernel<<<(unsigned)t.blocks(), t.threads(), 0, queue->stream>>>(job);
     });
+    return cuda_finish(queue, error);
+}
+
+axfold_status cuda_add_products_exactly(axf_queue *queue, const axf_products *products,
+                                        const axf_picks *picks, int64_t *words,
+                                        axfold_error *error) {
+    on_device scope(queue->device);
+    axf_terms first = axf_as_terms(products, &products->a);
+    // A few doubts are usual among products, and then only the wait counts.
+    tiling t = exact_tiling(queue, &first, picks,
+                            axf_accumulator_for(products->a.type, products->b.type), IN_FLIGHT);
+    exact_products job = {make_product_walk(*products, 1, 1), *picks, words, t};
+    multiply_kernel_for(products)<<<(unsigned)t.blocks(), t.threads(), 0, queue->stream>>>(job);
     return cuda_finish(queue, error);
 }
 

@@ -75,6 +75,13 @@ axfold_status cuda_settle(axf_queue *queue, double *enclosures, int parts, const
                           axf_doubts *doubts, axfold_error *error);
 axfold_status cuda_add_exactly(axf_queue *queue, const axf_terms *terms, const axf_picks *picks,
                                int64_t *words, axfold_error *error);
+axfold_status cuda_sum_products(axf_queue *queue, const axf_products *products,
+                                const axf_result *result, axf_doubts *doubts, axfold_error *error);
+axfold_status cuda_enclose_products(axf_queue *queue, const axf_products *products,
+                                    double *enclosures, axfold_error *error);
+axfold_status cuda_add_products_exactly(axf_queue *queue, const axf_products *products,
+                                        const axf_picks *picks, int64_t *words,
+                                        axfold_error *error);
 axfold_status cuda_settle_exactly(axf_queue *queue, axf_type type, const axf_picks *picks,
                                   int64_t *words, const axf_result *result,
                                   const axf_indices *indices, int64_t *overflow,

@@ -32,6 +32,28 @@ struct walker {
         }
     }
 
+    // The same in this array and in another with the same extents, which shares the quotients.
+    template <int COUNT>
+    __device__ __forceinline__ void offsets_with(const walker &other, int64_t first, int64_t step,
+                                                 int64_t *out, int64_t *others) const {
+        uint64_t rest[COUNT];
+#pragma unroll
+        for (int i = 0; i < COUNT; i++) {
+            rest[i] = first + i * step;
+            out[i] = first * stride + i * (step * stride);
+            others[i] = first * other.stride + i * (step * other.stride);
+        }
+#pragma unroll 1
+        for (int d = 0; d < quotients; d++) {
+#pragma unroll
+            for (int i = 0; i < COUNT; i++) {
+                rest[i] = __umul64hi(rest[i], magic[d]) >> shift[d];
+                out[i] += (int64_t)rest[i] * jump[d];
+                others[i] += (int64_t)rest[i] * other.jump[d];
+            }
+        }
+    }
+
     __device__ __forceinline__ int64_t offset(int64_t number) const {
         int64_t out;
         offsets<1>(number, 0, &out);

@@ -154,6 +154,9 @@ const axf_backend *axfold_backend_module(void) {
         .add_exactly = omp_add_exactly,
         .settle_exactly = omp_settle_exactly,
         .run = omp_run,
+        .sum_products = omp_sum_products,
+        .enclose_products = omp_enclose_products,
+        .add_products_exactly = omp_add_products_exactly,
     };
     return &table;
 }

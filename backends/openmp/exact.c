@@ -1,19 +1,29 @@
 /* The OpenMP backend's exact fallback. Items keep their accumulators in device memory, interleaved,
  * because a compiler may give a device thread almost no stack. */
-#include "backends/openmp/queue.h"
+#include "backends/openmp/dot.h"
 
 /* Items in one launch, which bounds the memory of their accumulators. */
 enum { ITEMS = OMP_DEVICE_THREADS };
 
-typedef struct adding {
-    axf_terms terms;
-    omp_spread spread;
+typedef struct accumulators {
+    axf_type type;
     axf_picks picks;
     int64_t *words;
     int64_t *scratch;
     int64_t pitch;
     int64_t first; /* item */
+} accumulators;
+
+typedef struct adding {
+    axf_terms terms;
+    omp_spread spread;
+    accumulators to;
 } adding;
+
+typedef struct multiplying {
+    omp_products walk;
+    accumulators to;
+} multiplying;
 
 typedef struct settling {
     axf_type type;
@@ -27,10 +37,10 @@ typedef struct settling {
 #pragma omp declare target
 
 AXF_INLINE void add_terms(axf_type type, const adding *job, omp_cursor cursor, int64_t *own) {
-    int64_t output = axf_pick(&job->picks, cursor.column);
+    int64_t output = axf_pick(&job->to.picks, cursor.column);
     int64_t start = axf_offset(&job->terms.kept, output);
     int64_t stride = job->spread.rows.stride[0];
-    int64_t pitch = job->pitch;
+    int64_t pitch = job->to.pitch;
     int since_carry = 0;
     while (cursor.row < cursor.end) {
         int64_t at;
@@ -45,14 +55,29 @@ AXF_INLINE void add_terms(axf_type type, const adding *job, omp_cursor cursor, i
     }
 }
 
+AXF_INLINE int64_t *clear_own(const accumulators *to, int64_t item) {
+    int64_t *own = to->scratch + item;
+    for (int64_t i = 0; i < axf_words(to->type); i++) {
+        own[i * to->pitch] = 0;
+    }
+    return own;
+}
+
+AXF_INLINE void share_own(const accumulators *to, int64_t *own, int64_t pick) {
+    int64_t size = axf_words(to->type);
+    axf_fixed_carry(to->type, own, to->pitch);
+    for (int64_t i = 0; i < size; i++) {
+        int64_t word = own[i * to->pitch];
+        if (word != 0) {
+            __atomic_fetch_add(to->words + pick * size + i, word, __ATOMIC_RELAXED);
+        }
+    }
+}
+
 AXF_INLINE void add_item(const adding *job, int64_t item) {
     axf_type type = job->terms.type;
-    int64_t size = axf_words(type);
-    int64_t *own = job->scratch + item;
-    for (int64_t i = 0; i < size; i++) {
-        own[i * job->pitch] = 0;
-    }
-    omp_cursor cursor = omp_start(&job->spread, job->first + item);
+    int64_t *own = clear_own(&job->to, item);
+    omp_cursor cursor = omp_start(&job->spread, job->to.first + item);
     if (type == AXF_F32) {
         add_terms(AXF_F32, job, cursor, own);
     } else if (type == AXF_F64) {
@@ -60,13 +85,31 @@ AXF_INLINE void add_item(const adding *job, int64_t item) {
     } else {
         add_terms(type, job, cursor, own);
     }
-    axf_fixed_carry(type, own, job->pitch);
-    for (int64_t i = 0; i < size; i++) {
-        int64_t word = own[i * job->pitch];
-        if (word != 0) {
-            __atomic_fetch_add(job->words + cursor.column * size + i, word, __ATOMIC_RELAXED);
+    share_own(&job->to, own, cursor.column);
+}
+
+AXF_INLINE void multiply_item(const multiplying *job, int64_t item) {
+    const axf_products *p = &job->walk.products;
+    axf_dot_kind kind = axf_any_dot(p);
+    int64_t *own = clear_own(&job->to, item);
+    omp_cursor cursor = omp_start(&job->walk.a, job->to.first + item);
+    int64_t output = axf_pick(&job->to.picks, cursor.column);
+    int since_carry = 0;
+    while (cursor.row < cursor.end) {
+        omp_stretch s = omp_next_stretch(&job->walk, output / kind.parts, &cursor);
+        for (int64_t i = 0; i < s.count; i++) {
+            axf_fixed_add_part(
+                kind, p->negated, own, job->to.pitch,
+                axf_load_number(kind.a_type, kind.a_parts, p->a.data, s.a + i * s.a_stride),
+                axf_load_number(kind.b_type, kind.b_parts, p->b.data, s.b + i * s.b_stride),
+                (int)output & (kind.parts - 1));
+            if (++since_carry == axf_dot_carry_period(kind)) {
+                axf_fixed_carry(job->to.type, own, job->to.pitch);
+                since_carry = 0;
+            }
         }
     }
+    share_own(&job->to, own, cursor.column);
 }
 
 AXF_INLINE void settle_item(settling *job, int64_t item) {
@@ -83,16 +126,36 @@ AXF_INLINE void settle_item(settling *job, int64_t item) {
 
 #pragma omp end declare target
 
+static axfold_status reserve_own(axf_queue *queue, int64_t items, accumulators *to,
+                                 axfold_error *error) {
+    to->pitch = axf_min(items, ITEMS);
+    size_t bytes = (size_t)(to->pitch * axf_words(to->type)) * sizeof(int64_t);
+    AXF_TRY(omp_reserve(queue, &queue->partials, bytes, error));
+    to->scratch = queue->partials.data;
+    return AXFOLD_OK;
+}
+
 axfold_status omp_add_exactly(axf_queue *queue, const axf_terms *terms, const axf_picks *picks,
                               int64_t *words, axfold_error *error) {
-    adding job = {.terms = *terms, .picks = *picks, .words = words};
+    adding job = {.terms = *terms, .to = {.type = terms->type, .picks = *picks, .words = words}};
     omp_plan_spread(queue, terms, picks->count, &job.spread);
-    job.pitch = axf_min(job.spread.items, ITEMS);
-    size_t bytes = (size_t)(job.pitch * axf_words(terms->type)) * sizeof *words;
-    AXF_TRY(omp_reserve(queue, &queue->partials, bytes, error));
-    job.scratch = queue->partials.data;
-    for (; job.first < job.spread.items; job.first += ITEMS) {
-        OMP_EACH_ITEM(queue, axf_min(ITEMS, job.spread.items - job.first), add_item);
+    AXF_TRY(reserve_own(queue, job.spread.items, &job.to, error));
+    for (; job.to.first < job.spread.items; job.to.first += ITEMS) {
+        OMP_EACH_ITEM(queue, axf_min(ITEMS, job.spread.items - job.to.first), add_item);
+    }
+    return AXFOLD_OK;
+}
+
+axfold_status omp_add_products_exactly(axf_queue *queue, const axf_products *products,
+                                       const axf_picks *picks, int64_t *words,
+                                       axfold_error *error) {
+    multiplying job = {.to = {.type = axf_accumulator_for(products->a.type, products->b.type),
+                              .picks = *picks,
+                              .words = words}};
+    omp_plan_products(queue, products, picks->count, &job.walk);
+    AXF_TRY(reserve_own(queue, job.walk.a.items, &job.to, error));
+    for (; job.to.first < job.walk.a.items; job.to.first += ITEMS) {
+        OMP_EACH_ITEM(queue, axf_min(ITEMS, job.walk.a.items - job.to.first), multiply_item);
     }
     return AXFOLD_OK;
 }

@@ -76,6 +76,8 @@ typedef struct omp_spread {
 
 void omp_plan_spread(const axf_queue *queue, const axf_terms *terms, int64_t columns,
                      omp_spread *spread);
+/* Makes a planned spread one over another array, whose terms have the same extents. */
+void omp_lay_rows(const axf_dims *reduced, omp_spread *spread);
 
 /* Where one item stands in its terms. */
 typedef struct omp_cursor {
@@ -127,6 +129,12 @@ axfold_status omp_settle(axf_queue *queue, double *enclosures, int parts, const 
                          axf_doubts *doubts, axfold_error *error);
 axfold_status omp_add_exactly(axf_queue *queue, const axf_terms *terms, const axf_picks *picks,
                               int64_t *words, axfold_error *error);
+axfold_status omp_sum_products(axf_queue *queue, const axf_products *products,
+                               const axf_result *result, axf_doubts *doubts, axfold_error *error);
+axfold_status omp_enclose_products(axf_queue *queue, const axf_products *products,
+                                   double *enclosures, axfold_error *error);
+axfold_status omp_add_products_exactly(axf_queue *queue, const axf_products *products,
+                                       const axf_picks *picks, int64_t *words, axfold_error *error);
 axfold_status omp_settle_exactly(axf_queue *queue, axf_type type, const axf_picks *picks,
                                  int64_t *words, const axf_result *result,
                                  const axf_indices *indices, int64_t *overflow,

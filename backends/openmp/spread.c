@@ -33,6 +33,19 @@ static void choose_interleave(const axf_terms *terms, omp_spread *spread) {
     spread->interleave = run <= axf_min(most, 1024) ? run : axf_clamp(most, 1, axf_min(run, 32));
 }
 
+void omp_lay_rows(const axf_dims *reduced, omp_spread *spread) {
+    int64_t run = reduced->extent[0];
+    spread->rows = *reduced;
+    spread->slot_stride = reduced->stride[0];
+    if (spread->interleave == run) {
+        axf_drop_first_axis(&spread->rows);
+    } else {
+        spread->run = run;
+        spread->rows.extent[0] = axf_pieces(run, spread->interleave);
+        spread->rows.stride[0] *= spread->interleave;
+    }
+}
+
 void omp_plan_spread(const axf_queue *queue, const axf_terms *terms, int64_t columns,
                      omp_spread *spread) {
     *spread = (omp_spread){.columns = columns, .across = columns, .interleave = 1};
@@ -44,15 +57,7 @@ void omp_plan_spread(const axf_queue *queue, const axf_terms *terms, int64_t col
     spread->groups = columns / spread->across;
 
     int64_t run = terms->reduced.extent[0];
-    spread->rows = terms->reduced;
-    spread->slot_stride = terms->reduced.stride[0];
-    if (spread->interleave == run) {
-        axf_drop_first_axis(&spread->rows);
-    } else {
-        spread->run = run;
-        spread->rows.extent[0] = axf_pieces(run, spread->interleave);
-        spread->rows.stride[0] *= spread->interleave;
-    }
+    omp_lay_rows(&terms->reduced, spread);
     spread->row_count = terms->terms / run * axf_pieces(run, spread->interleave);
 
     int64_t wanted = queue->on_device ? OMP_DEVICE_THREADS : (int64_t)queue->threads * OMP_LANES;

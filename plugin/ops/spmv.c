@@ -1,6 +1,7 @@
 /* spmv: a sparse matrix times one or several vectors. */
 #include "plugin/boxes.h"
 #include "plugin/ops/sparse_ports.h"
+#include "plugin/ops/sum_types.h"
 #include "plugin/product.h"
 #include "plugin/registry.h"
 
@@ -15,23 +16,6 @@ static const axfold_port y_port = {
     AXF_PORT_OF("y", AXFOLD_PORT_OPERAND),
     .help = "[m] or [m, k]. Of the type that NumPy would give, but that of two integer types is "
             "int64, or uint64 if both are unsigned."};
-
-/* The bits of the narrowest floating-point type that NumPy takes to hold it. */
-static int float_bits(axfold_dtype dtype) {
-    axf_type type = axf_kernel_type(dtype);
-    return (int)axf_min((int64_t)axf_size(type) * (axf_is_float(type) ? 8 : 16), 64);
-}
-
-static axfold_dtype product_type(axfold_dtype a, axfold_dtype b) {
-    if (!axf_is_float(axf_kernel_type(a)) && !axf_is_float(axf_kernel_type(b))) {
-        bool natural = a.code == AXFOLD_TYPE_UINT && b.code == AXFOLD_TYPE_UINT;
-        return axfold_dtype_named(natural ? "uint64" : "int64");
-    }
-    int bits = (int)axf_max(float_bits(a), float_bits(b));
-    return axf_is_complex(a) || axf_is_complex(b)
-               ? (axfold_dtype){AXFOLD_TYPE_COMPLEX, (uint8_t)(2 * bits), 1}
-               : (axfold_dtype){AXFOLD_TYPE_FLOAT, (uint8_t)bits, 1};
-}
 
 /* Sets the result's form, and the axis of x that the products run along. */
 static axfold_status shape_result(axf_step *step, const axf_sparse *matrix, const axf_array *x,
@@ -51,7 +35,7 @@ static axfold_status shape_result(axf_step *step, const axf_sparse *matrix, cons
             "%s is %s; as %s has %" PRId64 " columns, it must be [%" PRId64 "] or [%" PRId64 ", k]",
             label, axf_form_text(form, text, sizeof text), matrix->label, length, length, length);
     }
-    y->form = (io_array){product_type(matrix->members[AXF_DATA].form.dtype, form->dtype),
+    y->form = (io_array){axf_product_dtype(matrix->members[AXF_DATA].form.dtype, form->dtype),
                          form->order,
                          flat ? 1 : form->rank,
                          {matrix->shape[0], form->shape[1]}};

@@ -16,9 +16,31 @@ const axfold_port axf_mean_dtype = {
     AXF_PORT_OF("dtype", AXFOLD_PORT_CHOICE), .choices = inexact_types,
     .help = "The type that the exact mean is rounded to. Default: the input's if it is "
             "floating-point, and otherwise float64."};
+const axfold_port axf_dot_dtype = {
+    AXF_PORT_OF("dtype", AXFOLD_PORT_CHOICE), .choices = all_types,
+    .help =
+        "The type that the exact sum is rounded to. Default: that of NumPy's product, or with "
+        "`real` of its real part; for two integer types int64, or uint64 if both are unsigned."};
 
 static bool is_inexact(axfold_dtype dtype) {
     return axf_is_float(axf_kernel_type(dtype));
+}
+
+/* The bits of the narrowest floating-point type that NumPy takes to hold it. */
+static int float_bits(axfold_dtype dtype) {
+    axf_type type = axf_kernel_type(dtype);
+    return (int)axf_min((int64_t)axf_size(type) * (axf_is_float(type) ? 8 : 16), 64);
+}
+
+axfold_dtype axf_product_dtype(axfold_dtype a, axfold_dtype b) {
+    if (!axf_is_float(axf_kernel_type(a)) && !axf_is_float(axf_kernel_type(b))) {
+        bool natural = a.code == AXFOLD_TYPE_UINT && b.code == AXFOLD_TYPE_UINT;
+        return axfold_dtype_named(natural ? "uint64" : "int64");
+    }
+    int bits = (int)axf_max(float_bits(a), float_bits(b));
+    return axf_is_complex(a) || axf_is_complex(b)
+               ? (axfold_dtype){AXFOLD_TYPE_COMPLEX, (uint8_t)(2 * bits), 1}
+               : (axfold_dtype){AXFOLD_TYPE_FLOAT, (uint8_t)bits, 1};
 }
 
 axfold_status axf_choose_sum_dtype(const axf_step *step, axfold_dtype input, bool mean,
