@@ -1,6 +1,5 @@
 #include "plugin/sparse_gather.h"
 
-#include "backends/common/inspect.h"
 #include "plugin/boxes.h"
 #include "plugin/faults.h"
 #include "plugin/sparse_lines.h"
@@ -12,6 +11,12 @@ enum { QUEUED_PIECES = 256, LEAST_ENTRIES = 1 << 10 };
 
 typedef enum pass { CHECKING, COUNTING, FILLING } pass;
 
+/* What a piece has of the slice. */
+typedef struct yield {
+    int64_t count;
+    char *saved; /* its part of each member, end to end, if there was room; pointers from 0 */
+} yield;
+
 typedef struct gathering {
     axf_step *step;
     const axf_selection *selection;
@@ -21,14 +26,16 @@ typedef struct gathering {
     int64_t most_entries;
     int workers;
     axf_picker *pickers;
+    int64_t spare_bytes; /* of the budget, for what is saved */
 
     pass doing;
     const axf_line_run *run;
     axf_piece queue[QUEUED_PIECES];
     int queued;
-    int64_t *counts; /* of the slice's entries in each piece, which both passes cut alike */
+    yield *yields; /* for each piece, as both passes cut them alike */
     int64_t room;
-    int64_t pieces; /* before those in the queue */
+    int64_t pieces_cut; /* in the first pass */
+    int64_t pieces;     /* before those in the queue */
     int64_t entries;
 } gathering;
 
@@ -63,7 +70,9 @@ static void plan_pieces(gathering *g) {
                           : axf_clamp((budget / workers - overhead) / each, LEAST_ENTRIES, wanted);
     g->most_entries = axf_clamp(axf_max(entries / chunk, 1) * chunk, 1, g->stored->entries);
     workers = axf_min(workers, axf_pieces(g->stored->entries, g->most_entries));
-    g->workers = (int)axf_clamp(budget / (g->most_entries * each + overhead), 1, workers);
+    int64_t worker_bytes = g->most_entries * each + overhead;
+    g->workers = (int)axf_clamp(budget / worker_bytes, 1, workers);
+    g->spare_bytes = budget - g->workers * worker_bytes;
 }
 
 static axfold_status equip(gathering *g) {
@@ -99,18 +108,32 @@ static void release(gathering *g) {
         free(g->pickers[w].origins);
     }
     free(g->pickers);
-    free(g->counts);
+    for (int64_t i = 0; i < g->pieces_cut; i++) {
+        free(g->yields[i].saved);
+    }
+    free(g->yields);
 }
 
 /* ---- One piece ------------------------------------------------------------------------------- */
 
-static axfold_status read_piece(const gathering *g, const axf_piece *piece, axf_picker *picker,
-                                axfold_error *error) {
-    bool with_values = g->doing == FILLING || g->stored->mirror == AXF_HERMITIAN;
+static axfold_status read_member(const gathering *g, const axf_piece *piece, int member,
+                                 axf_picker *picker, axfold_error *error) {
     io_box box = {{piece->begin}, {piece->end - piece->begin}};
-    for (int i = g->first_member; i < (with_values ? AXF_MEMBERS : AXF_DATA); i++) {
-        AXF_TRY(
-            axf_read_box(g->step->context, &g->stored->members[i], &box, picker->stored[i], error));
+    return axf_read_box(g->step->context, &g->stored->members[member], &box, picker->stored[member],
+                        error);
+}
+
+/* Reads values only to keep some, or to check a Hermitian diagonal. */
+static axfold_status pick(const gathering *g, const axf_piece *piece, axf_picker *picker,
+                          bool keeping, int64_t *count, axfold_error *error) {
+    bool hermitian = g->stored->mirror == AXF_HERMITIAN;
+    for (int i = g->first_member; i < (hermitian ? AXF_MEMBERS : AXF_DATA); i++) {
+        AXF_TRY(read_member(g, piece, i, picker, error));
+    }
+    *count = (keeping ? axf_pick_indices : axf_count_piece)(g->selection, g->run, piece, picker);
+    if (keeping && *count > 0) {
+        AXF_TRY(hermitian ? AXFOLD_OK : read_member(g, piece, AXF_DATA, picker, error));
+        axf_pick_values(g->selection, picker, *count);
     }
     return AXFOLD_OK;
 }
@@ -121,19 +144,50 @@ static bool takes_whole_lines(const gathering *g) {
            g->selection->of[AXF_MINOR].count == stored->shape[stored->format != AXF_CSC];
 }
 
-static axfold_status count_piece(const gathering *g, const axf_piece *piece, axf_picker *picker,
-                                 int64_t *count, axfold_error *error) {
+static bool is_pointers(const gathering *g, int member) {
+    return member == AXF_MAJOR && g->slice->format != AXF_COO;
+}
+
+/* Those of the lines that begin in it. */
+static int64_t *pointers_of(const gathering *g, const axf_piece *piece) {
+    return g->run->pointers + piece->first + piece->continued;
+}
+
+static int64_t part_bytes(const gathering *g, const axf_piece *piece, int member, int64_t count) {
+    return (is_pointers(g, member) ? piece->lines - piece->continued : count) *
+           axf_item_size(g->slice->members[member].form.dtype);
+}
+
+static void save(gathering *g, const axf_piece *piece, const axf_picker *picker, yield *found) {
+    int64_t starts[AXF_MEMBERS + 1] = {0};
+    for (int i = 0; i < AXF_MEMBERS; i++) {
+        starts[i + 1] = starts[i] + part_bytes(g, piece, i, found->count);
+    }
+    if (__atomic_sub_fetch(&g->spare_bytes, starts[AXF_MEMBERS], __ATOMIC_RELAXED) >= 0) {
+        found->saved = malloc((size_t)starts[AXF_MEMBERS]);
+    }
+    for (int i = 0; found->saved && i < AXF_MEMBERS; i++) {
+        memcpy(found->saved + starts[i],
+               is_pointers(g, i) ? pointers_of(g, piece) : picker->kept[i],
+               (size_t)(starts[i + 1] - starts[i]));
+    }
+}
+
+static axfold_status count_piece(gathering *g, const axf_piece *piece, axf_picker *picker,
+                                 yield *found, axfold_error *error) {
     const axf_line_run *run = g->run;
-    *count = 0;
     if (g->doing == COUNTING && takes_whole_lines(g)) {
         for (int64_t k = piece->first; k < piece->first + piece->lines; k++) {
-            *count += axf_max(
+            found->count += axf_max(
                 axf_min(run->ends[k], piece->end) - axf_max(run->begins[k], piece->begin), 0);
         }
         return AXFOLD_OK;
     }
-    AXF_TRY(read_piece(g, piece, picker, error));
-    *count = axf_count_piece(g->selection, run, piece, picker);
+    bool keeping = g->doing == COUNTING && __atomic_load_n(&g->spare_bytes, __ATOMIC_RELAXED) > 0;
+    AXF_TRY(pick(g, piece, picker, keeping, &found->count, error));
+    if (keeping && found->count > 0) {
+        save(g, piece, picker, found);
+    }
     return AXFOLD_OK;
 }
 
@@ -143,39 +197,50 @@ static axfold_status report_change(const gathering *g, axfold_error *error) {
 }
 
 static axfold_status fill_piece(const gathering *g, const axf_piece *piece, axf_picker *picker,
-                                int64_t count, axfold_error *error) {
-    if (count == 0) {
-        for (int64_t k = piece->first + piece->continued; k < piece->first + piece->lines; k++) {
-            g->run->pointers[k] = piece->offset + g->stored->base;
+                                const yield *found, axfold_error *error) {
+    int64_t *pointers = pointers_of(g, piece);
+    int64_t lines = piece->lines - piece->continued;
+    if (found->count == 0) {
+        memset(pointers, 0, (size_t)lines * sizeof *pointers);
+    } else if (!found->saved) {
+        int64_t count = 0;
+        AXF_TRY(pick(g, piece, picker, true, &count, error));
+        if (count != found->count) {
+            return picker->fault == AXF_NONE_FOUND ? report_change(g, error) : AXFOLD_OK;
         }
-        return AXFOLD_OK;
     }
-    AXF_TRY(read_piece(g, piece, picker, error));
-    if (axf_pick_piece(g->selection, g->run, piece, picker) != count) {
-        return picker->fault == AXF_NONE_FOUND ? report_change(g, error) : AXFOLD_OK;
+    io_box box = {{piece->offset}, {found->count}};
+    int64_t start = 0;
+    for (int i = 0; i < AXF_MEMBERS; i++) {
+        int64_t bytes = part_bytes(g, piece, i, found->count);
+        if (!is_pointers(g, i)) {
+            AXF_TRY(axf_write_box(g->step->context, &g->slice->members[i], &box,
+                                  found->saved ? found->saved + start : picker->kept[i], error));
+        } else if (found->saved) {
+            memcpy(pointers, found->saved, (size_t)bytes);
+        }
+        start += bytes;
     }
-    io_box box = {{piece->offset}, {count}};
-    for (int i = g->slice->format == AXF_COO ? AXF_MAJOR : AXF_MINOR; i < AXF_MEMBERS; i++) {
-        AXF_TRY(
-            axf_write_box(g->step->context, &g->slice->members[i], &box, picker->kept[i], error));
+    for (int64_t k = 0; is_pointers(g, AXF_MAJOR) && k < lines; k++) {
+        pointers[k] += piece->offset + g->stored->base;
     }
     return AXFOLD_OK;
 }
 
 static axfold_status do_piece(void *user, int worker, int64_t task, axfold_error *error) {
-    const gathering *g = user;
+    gathering *g = user;
     const axf_piece *piece = &g->queue[task];
     axf_picker *picker = &g->pickers[worker];
-    int64_t *count = &g->counts[g->pieces + task];
+    yield *found = &g->yields[g->pieces + task];
     if (picker->fault < piece->begin) {
         return AXFOLD_OK;
     }
-    AXF_TRY(g->doing == FILLING ? fill_piece(g, piece, picker, *count, error)
-                                : count_piece(g, piece, picker, count, error));
+    AXF_TRY(g->doing == FILLING ? fill_piece(g, piece, picker, found, error)
+                                : count_piece(g, piece, picker, found, error));
     return g->workers > 1 ? AXFOLD_OK : axf_poll_host(g->step->context, error);
 }
 
-/* ---- Cutting lines into pieces --------------------------------------------------------------- */
+/* ---- Passes ---------------------------------------------------------------------------------- */
 
 static axfold_status run_queue(gathering *g) {
     AXF_TRY(axf_pool_run(g->workers > 1 ? g->step->context->pool : NULL, g->workers, g->queued,
@@ -185,77 +250,37 @@ static axfold_status run_queue(gathering *g) {
     return AXFOLD_OK;
 }
 
-static axfold_status enqueue(gathering *g, axf_piece piece) {
-    int64_t number = g->pieces + g->queued;
-    if (g->doing == FILLING) {
-        if (number == g->room) {
-            return report_change(g, g->step->error);
-        }
-        piece.offset = g->entries;
-        g->entries += g->counts[number];
-    } else if (number == g->room) {
-        g->room = 2 * number + QUEUED_PIECES;
-        int64_t *counts = realloc(g->counts, (size_t)g->room * sizeof *counts);
-        if (!counts) {
+static axfold_status add_yield(gathering *g) {
+    if (g->pieces_cut == g->room) {
+        g->room = 2 * g->room + QUEUED_PIECES;
+        yield *yields = realloc(g->yields, (size_t)g->room * sizeof *yields);
+        if (!yields) {
             return AXF_OUT_OF_MEMORY(g->step->error);
         }
-        g->counts = counts;
+        g->yields = yields;
     }
+    g->yields[g->pieces_cut++] = (yield){0};
+    return AXFOLD_OK;
+}
+
+static axfold_status enqueue(void *user, axf_piece piece) {
+    gathering *g = user;
+    int64_t number = g->pieces + g->queued;
+    if (g->doing != FILLING) {
+        AXF_TRY(add_yield(g));
+    } else if (number == g->pieces_cut) {
+        return report_change(g, g->step->error);
+    }
+    piece.offset = g->entries;
+    g->entries += g->yields[number].count;
     g->queue[g->queued++] = piece;
     return g->queued == QUEUED_PIECES ? run_queue(g) : AXFOLD_OK;
-}
-
-/* Whether one read may take in the unwanted entries between two lines. It never takes in a chunk
- * for their sake alone. */
-static bool bridges(const gathering *g, int64_t from, int64_t to) {
-    for (int i = AXF_MINOR; i < AXF_MEMBERS; i++) {
-        const axf_array *member = &g->stored->members[i];
-        if (from < to && to - from > axf_bridged_gap(member)) {
-            int64_t chunk = axf_chunk_length(member);
-            if (chunk == 1 || axf_pieces(from, chunk) < to / chunk) {
-                return false;
-            }
-        }
-    }
-    return true;
-}
-
-/* Rising lines are cut where the chunks are. Falling ones stay whole unless they are too long, as
- * the entries of a piece must be neighbours in the slice. */
-static axfold_status cut_run(gathering *g, const axf_line_run *run) {
-    bool rising = run->step > 0;
-    int64_t most = g->most_entries;
-    int64_t limit = 0;
-    axf_piece piece = {0};
-    for (int64_t k = 0; k < run->count; k++) {
-        int64_t end = run->ends[k];
-        for (int64_t at = run->begins[k]; at < end;) {
-            bool continued = at > run->begins[k];
-            bool joins =
-                !continued && (rising ? at < limit && bridges(g, piece.end, at)
-                                      : piece.end - at <= most && bridges(g, end, piece.begin));
-            if (piece.begin < piece.end && !joins) {
-                piece.lines = k + continued - piece.first;
-                AXF_TRY(enqueue(g, piece));
-                piece = (axf_piece){.first = k, .continued = continued};
-            }
-            if (piece.begin == piece.end) {
-                piece.begin = piece.end = at;
-                limit = rising || continued || end - at > most ? (at / most + 1) * most : end;
-            }
-            piece.begin = axf_min(piece.begin, at);
-            at = axf_min(end, limit);
-            piece.end = axf_max(piece.end, at);
-        }
-    }
-    piece.lines = run->count - piece.first;
-    return enqueue(g, piece);
 }
 
 static axfold_status do_run(void *user, const axf_line_run *run, int64_t done) {
     gathering *g = user;
     g->run = run;
-    AXF_TRY(cut_run(g, run));
+    AXF_TRY(axf_cut_run(g->stored, run, g->most_entries, enqueue, g));
     AXF_TRY(run_queue(g));
     if (g->doing != FILLING || g->slice->format == AXF_COO) {
         return AXFOLD_OK;
@@ -263,8 +288,6 @@ static axfold_status do_run(void *user, const axf_line_run *run, int64_t done) {
     return axf_write_box(g->step->context, &g->slice->members[AXF_MAJOR],
                          &(io_box){{done}, {run->count}}, run->pointers, g->step->error);
 }
-
-/* ---- Passes ---------------------------------------------------------------------------------- */
 
 /* A bad entry does not end the walk, since a bad pointer or a lower entry may still come. */
 static axfold_status do_pass(gathering *g, pass doing) {
@@ -291,12 +314,11 @@ static axfold_status gather(gathering *g, axf_slice_placer place) {
     AXF_TRY(do_pass(g, COUNTING));
     int64_t entries = 0;
     for (int64_t i = 0; i < g->pieces; i++) {
-        entries += g->counts[i];
+        entries += g->yields[i].count;
     }
-    g->room = g->pieces;
     AXF_TRY(place(g->step, entries, g->slice));
     AXF_TRY(do_pass(g, FILLING));
-    return g->pieces == g->room ? AXFOLD_OK : report_change(g, g->step->error);
+    return g->pieces == g->pieces_cut ? AXFOLD_OK : report_change(g, g->step->error);
 }
 
 axfold_status axf_gather_slice(axf_step *step, const axf_selection *selection,

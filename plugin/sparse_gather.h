@@ -1,7 +1,8 @@
 /* Copying the entries of a slice out of a sparse matrix, on the host and within the tile budget.
  *
- * One pass counts what each piece of the matrix has of the slice. A second reads only the pieces
- * that have some, and each worker writes its own where they belong. */
+ * One pass counts what each piece of the matrix has of the slice. It saves that while the budget
+ * allows. A second pass writes each piece's entries where they belong, and reads again only those
+ * that were not saved. */
 #ifndef AXF_SPARSE_GATHER_H
 #define AXF_SPARSE_GATHER_H
 

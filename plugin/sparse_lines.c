@@ -27,7 +27,8 @@ int64_t axf_chunk_length(const axf_array *member) {
     return member->dataset ? axf_max(io_describe(member->dataset)->grain[0], 1) : 1;
 }
 
-int64_t axf_bridged_gap(const axf_array *member) {
+/* Unwanted elements up to this many cost less to read than to step over. */
+static int64_t bridged_gap(const axf_array *member) {
     int64_t chunk = axf_chunk_length(member);
     return chunk > 1 ? chunk - 1 : axf_on_host(member->device) ? HOST_GAP : DEVICE_GAP;
 }
@@ -143,7 +144,7 @@ axfold_status axf_visit_selected_lines(axf_step *step, const axf_selection *sele
                                              axf_max(CACHED_SPAN, 4 * axf_chunk_length(pointers)));
     r.span = axf_clamp(r.span, 1, axf_major_extent(stored));
     int64_t stride = llabs(r.lines.step);
-    int64_t most = stride - 2 > axf_bridged_gap(pointers) ? 1 : axf_pieces(r.span, stride);
+    int64_t most = stride - 2 > bridged_gap(pointers) ? 1 : axf_pieces(r.span, stride);
 
     int64_t *numbers = malloc((size_t)(3 * most + r.span + 1) * sizeof *numbers);
     if (!numbers) {
@@ -154,4 +155,51 @@ axfold_status axf_visit_selected_lines(axf_step *step, const axf_selection *sele
     axfold_status status = visit_runs(&r, most, visit, user);
     free(numbers);
     return status;
+}
+
+/* Whether one read may take in the unwanted entries between two lines. It never takes in a chunk
+ * for their sake alone. */
+static bool bridges(const axf_sparse *stored, int64_t from, int64_t to) {
+    for (int i = AXF_MINOR; i < AXF_MEMBERS; i++) {
+        const axf_array *member = &stored->members[i];
+        if (from < to && to - from > bridged_gap(member)) {
+            int64_t chunk = axf_chunk_length(member);
+            if (chunk == 1 || axf_pieces(from, chunk) < to / chunk) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+/* Rising lines are cut where the chunks are. Falling ones stay whole unless they are too long, as
+ * the entries of a piece must be neighbours in the slice. */
+axfold_status axf_cut_run(const axf_sparse *stored, const axf_line_run *run, int64_t most,
+                          axf_piece_taker take, void *user) {
+    bool rising = run->step > 0;
+    int64_t limit = 0;
+    axf_piece piece = {0};
+    for (int64_t k = 0; k < run->count; k++) {
+        int64_t end = run->ends[k];
+        for (int64_t at = run->begins[k]; at < end;) {
+            bool continued = at > run->begins[k];
+            bool joins = !continued &&
+                         (rising ? at < limit && bridges(stored, piece.end, at)
+                                 : piece.end - at <= most && bridges(stored, end, piece.begin));
+            if (piece.begin < piece.end && !joins) {
+                piece.lines = k + continued - piece.first;
+                AXF_TRY(take(user, piece));
+                piece = (axf_piece){.first = k, .continued = continued};
+            }
+            if (piece.begin == piece.end) {
+                piece.begin = piece.end = at;
+                limit = rising || continued || end - at > most ? (at / most + 1) * most : end;
+            }
+            piece.begin = axf_min(piece.begin, at);
+            at = axf_min(end, limit);
+            piece.end = axf_max(piece.end, at);
+        }
+    }
+    piece.lines = run->count - piece.first;
+    return take(user, piece);
 }

@@ -133,7 +133,7 @@ AXF_INLINE int64_t pick_lines(const axf_selection *selection, const axf_line_run
     }
     for (int64_t k = piece->first; k < piece->first + piece->lines; k++) {
         if (keeping && (k > piece->first || !piece->continued)) {
-            run->pointers[k] = piece->offset + p.kept + stored->base;
+            run->pointers[k] = p.kept;
         }
         int64_t from = axf_max(run->begins[k], piece->begin) - piece->begin;
         int64_t to = axf_min(run->ends[k], piece->end) - piece->begin;
@@ -174,9 +174,12 @@ int64_t axf_count_piece(const axf_selection *selection, const axf_line_run *run,
     return pick_lines(selection, run, piece, picker, false);
 }
 
-int64_t axf_pick_piece(const axf_selection *selection, const axf_line_run *run,
-                       const axf_piece *piece, axf_picker *picker) {
-    int64_t count = pick_lines(selection, run, piece, picker, true);
+int64_t axf_pick_indices(const axf_selection *selection, const axf_line_run *run,
+                         const axf_piece *piece, axf_picker *picker) {
+    return pick_lines(selection, run, piece, picker, true);
+}
+
+void axf_pick_values(const axf_selection *selection, const axf_picker *picker, int64_t count) {
     int64_t size = axf_item_size(selection->stored->members[AXF_DATA].form.dtype);
     if (size == 4) {
         fetch_values(picker, count, 4);
@@ -188,5 +191,4 @@ int64_t axf_pick_piece(const axf_selection *selection, const axf_line_run *run,
     if (selection->unfolds && selection->stored->mirror == AXF_HERMITIAN) {
         conjugate_images(picker, count, size);
     }
-    return count;
 }

@@ -45,11 +45,13 @@ typedef struct axf_picker {
     int64_t fault_line;
 } axf_picker;
 
-/* Both return the number of entries that the slice has in the piece. The second also fills `kept`,
- * and the run's pointers for the lines that begin there. */
+/* Both return the number of entries that the slice has in the piece. The second also keeps their
+ * indices, and gives the lines that begin there pointers, which count from the piece's first. */
 int64_t axf_count_piece(const axf_selection *selection, const axf_line_run *run,
                         const axf_piece *piece, axf_picker *picker);
-int64_t axf_pick_piece(const axf_selection *selection, const axf_line_run *run,
-                       const axf_piece *piece, axf_picker *picker);
+int64_t axf_pick_indices(const axf_selection *selection, const axf_line_run *run,
+                         const axf_piece *piece, axf_picker *picker);
+/* After that, keeps their values. */
+void axf_pick_values(const axf_selection *selection, const axf_picker *picker, int64_t count);
 
 #endif
