@@ -20,7 +20,7 @@ static int64_t plan_tiles(axf_permute_job *job, int threads) {
     axf_shape_copy_tile(copy, AXF_PERMUTE_TILE_BYTES / copy->size, job->tile);
     job->tiles = 1;
     for (int d = 0; d < copy->to.rank; d++) {
-        job->tiles *= axf_pieces(copy->to.extent[d], job->tile[d]);
+        job->tiles *= axf_pieces(copy->to.extent[d], axf_max(job->tile[d], 1));
     }
     job->tiles_in_item = axf_clamp(axf_pieces(job->tiles, (int64_t)TASKS_PER_THREAD * threads),
                                    FEWEST_TILES, MOST_TILES);
@@ -32,7 +32,7 @@ static int64_t plan_tiles(axf_permute_job *job, int threads) {
 static int64_t plan_strands(axf_permute_job *job) {
     const axf_copy *copy = &job->copy;
     const int64_t *extent = copy->to.extent;
-    int order[AXF_MAX_DIMS];
+    int order[AXF_MAX_DIMS] = {0};
     axf_order_by_stride(copy->from.rank, copy->from.stride, order);
     int64_t longest = 0;
     for (int k = 0; k < copy->to.rank && longest < USEFUL_STRAND; k++) {

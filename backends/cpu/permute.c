@@ -338,7 +338,7 @@ bool FOR_PATH(cpu_permute)(const axf_permute_job *job, int64_t begin, int64_t en
     if (!job->tiles_in_item) {
         return false;
     }
-    int order[AXF_MAX_DIMS];
+    int order[AXF_MAX_DIMS] = {0};
     axf_order_by_stride(job->copy.from.rank, job->copy.from.stride, order);
     int64_t first = begin * job->tiles_in_item;
     int64_t count = axf_min(end * job->tiles_in_item, job->tiles) - first;

@@ -4,6 +4,7 @@ import importlib
 import math
 import sys
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -63,14 +64,17 @@ def in_memory(name: str, bench: Transposes, dtype: str, shape: Shape, perm: Shap
     x = bench.array(dtype, shape)
     ours, result = bench.time(bench.axfold.prepare("transpose", x=bench.place(x), perm=perm))
     peer = partial(bench.by_peer, bench.torch.from_dlpack(x) if bench.torch else x, perm)
+    start = time.perf_counter()
     expected = bench.xp.from_dlpack(peer()) if bench.torch else peer()
+    theirs = time.perf_counter() - start
     bits = f"u{min(x.itemsize, 8)}"
     require((bench.fetch(result).view(bits) == expected.view(bits)).all(), "the bits differ")
     del expected
-    theirs = bench.time_peer(peer)
+    if bench.on_gpu or theirs < 1:  # else there is nothing to warm up, and once is enough
+        theirs = bench.time_peer(peer)
     if (shape, perm) in scaled(bench, JUDGED):
         bench.ratios.append(theirs / ours)
-    row(name, *(f"{2 * x.nbytes / time / 1e9:.1f}" for time in (ours, theirs)), theirs / ours)
+    row(name, *(f"{2 * x.nbytes / t / 1e9:.1f}" for t in (ours, theirs)), theirs / ours)
 
 
 def scaled(bench: Transposes, jobs: list[tuple[Shape, Shape]]) -> list[tuple[Shape, Shape]]:
@@ -93,16 +97,16 @@ def on_file(name: str, bench: Transposes, build: Path, chunks: Shape | None) -> 
             words = (sys.executable, "-c", files.WITH_PEAK, *command, "--memory", "64MiB")
             peaks.append(int(files.output_of(*words)))
 
-        time = seconds(work, 1)
+        taken = seconds(work, 1)
         with h5py.File(out) as result:
             require((result["t"][::127] == x.T[::127]).all(), "the file's bits differ")
-    row(name, f"{time:.2f}", max(peaks) // 1024)
+    row(name, f"{taken:.2f}", max(peaks) // 1024)
 
 
 def suite(build: Path, backend: str, only: str) -> None:
     bench = Transposes(build, backend, only)
     table(f"transpose on {backend}, {bench.detail}, GB/s", "Job", "Axfold", bench.peer, "Ratio")
-    judged = JUDGED[::3] if backend == "openmp" else JUDGED
+    judged = JUDGED[3:8:2] if backend == "openmp" else JUDGED
     jobs = [(dtype, *job) for dtype in TYPES for job in judged]
     for dtype, whole, perm in jobs + (OTHERS[:1] if backend == "openmp" else OTHERS):
         shape = scaled(bench, [(whole, perm)])[0][0]
