@@ -39,7 +39,7 @@ static const axf_array *operand_of(const axf_reduction *what, int i) {
 
 static void describe_products(const axf_reduction *what, const axf_panel *panel,
                               const axf_tile *tile, axf_products *p) {
-    const axf_dot *dot = (const axf_dot *)what->adders;
+    const axf_dot *dot = (const axf_dot *)what;
     const axf_view *views[] = {&tile->of[0], &tile->of[what->sweep.operands[1] != NULL]};
     const int64_t *strides[] = {views[0]->strides, views[1]->strides};
     axf_axes axes;
@@ -96,9 +96,10 @@ static axfold_status add_exactly(const axf_reduction *what, const axf_panel *pan
     return panel->table->add_products_exactly(tile->queue, &products, picks, words, error);
 }
 
-void axf_sum_products(axf_dot *dot, axf_reduction *what) {
-    dot->adders = (axf_adders){sum, enclose, add_exactly};
-    what->adders = &dot->adders;
+void axf_set_up_dot(axf_dot *dot) {
+    static const axf_adders adders = {sum, enclose, add_exactly};
+    axf_reduction *what = &dot->reduction;
+    what->adders = &adders;
     what->accumulator = axf_accumulator_for(axf_kernel_type(operand_of(what, 0)->form.dtype),
                                             axf_kernel_type(operand_of(what, 1)->form.dtype));
 }

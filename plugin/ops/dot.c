@@ -138,16 +138,17 @@ static axfold_status choose_dtype(const axf_step *step, const axf_array *a, cons
 /* For a norm, a and b are one pointer. */
 static axfold_status multiply(axf_step *step, const axf_array *a, const axf_array *b) {
     axf_array whole;
-    axf_reduction what = {.sweep.input = &whole};
+    axf_dot dot = {.reduction.sweep.input = &whole};
+    axf_reduction *what = &dot.reduction;
     axf_array result = {0};
     AXF_TRY(broadcast(step, a, b, &whole));
-    AXF_TRY(axf_read_axes(step, &axf_axes_port, &whole, what.sweep.reduced));
-    AXF_TRY(choose_dtype(step, a, b, &what));
-    axf_shape_reduced(step, &what.sweep, &result);
+    AXF_TRY(axf_read_axes(step, &axf_axes_port, &whole, what->sweep.reduced));
+    AXF_TRY(choose_dtype(step, a, b, what));
+    axf_shape_reduced(step, &what->sweep, &result);
 
     /* Tiles follow the larger operand, or of two alike the one that is slower to read. */
-    axf_dot dot = {.swapped = elements_of(b) > elements_of(a) ||
-                              (elements_of(b) == elements_of(a) && b->dataset && !a->dataset)};
+    dot.swapped = elements_of(b) > elements_of(a) ||
+                  (elements_of(b) == elements_of(a) && b->dataset && !a->dataset);
     const axf_array *large = dot.swapped ? b : a;
     const axf_array *small = dot.swapped ? a : b;
     axf_array operands[2];
@@ -161,15 +162,15 @@ static axfold_status multiply(axf_step *step, const axf_array *a, const axf_arra
     if (axf_copy_bytes(step, &operands[1]) == 0.0 && elements_of(small) < elements_of(&whole)) {
         operands[1].form.order = whole.form.order;
     }
-    what.sweep.operands[0] = &operands[0];
-    what.sweep.operands[1] = a == b ? NULL : &operands[1];
+    what->sweep.operands[0] = &operands[0];
+    what->sweep.operands[1] = a == b ? NULL : &operands[1];
 
     /* Sums of small integers are exact in any case. */
     bool inexact = axf_is_float(axf_kernel_type(axf_product_dtype(a->form.dtype, b->form.dtype)));
-    dot.precise = inexact && (axf_kernel_type(what.dtype) == AXF_F64 ||
+    dot.precise = inexact && (axf_kernel_type(what->dtype) == AXF_F64 ||
                               axf_flag(step->call.arguments, &axf_partial_port));
-    axf_sum_products(&dot, &what);
-    return axf_return_sums(step, &what, NULL, &result);
+    axf_set_up_dot(&dot);
+    return axf_return_sums(step, what, NULL, &result);
 }
 
 static bool same_text(const char *a, const char *b) {

@@ -1,0 +1,89 @@
+/* Sums of products from files and literals. */
+#include "command/command.h"
+
+#include <mpfr.h>
+
+static void literals_broadcast(void **state) {
+    (void)state;
+    expect_output("dot a=[1e200,1e200,1] b=[1e200,-1e200,1]", "1.0\n");
+    expect_output("dot a=[[1,2],[3,4]] b=[10,100] axes=1", "[210, 430]\n");
+    expect_output("dot a=[[1],[2]] b=[10,100] axes=[]", "[[10, 100],\n [20, 200]]\n");
+    expect_output("dot a=0.5 b=[1,2,4]", "3.5\n");
+    expect_output("dot a=3+4j b=3+4j conj_b=true real=true", "25.0\n");
+}
+
+static void files_in_either_order(void **state) {
+    (void)state;
+    write_counts();
+    expect_output("dot a=counts.h5:/cube b=counts.h5:/cube", "4324.0\n");
+    expect_output("dot a=[1,0,0,-1] b=counts.h5:/cube axes=1,2", "[-9.0, -9.0]\n");
+    /* One dataset, read in two ways, is no norm. */
+    expect_output("dot a=counts.h5:/flat b=counts.h5:/flat a.slice=:2 b.slice=2:4", "3.0\n");
+    expect_output("dot a=counts.h5:/flat a.shape=2,12 b=counts.h5:/flat b.shape=2,12 b.order=F",
+                  "3818.0\n");
+
+    expect_success("dot a=[1,2] b=counts.h5:/flat b.shape=3,4,2 b.order=F axes=2 -o out.h5:/y");
+    assert_string_equal(read_text_attribute("out.h5", "/y", "storage_order"), "column_major");
+}
+
+static void slices_merge_to_the_bits_of_one_run(void **state) {
+    (void)state;
+    write_dataset("v.h5", "/a", H5T_NATIVE_DOUBLE, 1, (hsize_t[]){4}, NULL,
+                  (double[]){1e200, 1 + 0x1p-30, 1e200, -1});
+    write_dataset("v.h5", "/b", H5T_NATIVE_DOUBLE, 1, (hsize_t[]){4}, NULL,
+                  (double[]){1e200, 1 - 0x1p-30, -1e200, 1});
+    expect_success("dot a=v.h5:/a b=v.h5:/b a.slice=:2 b.slice=:2 partial=true -o part1.h5:/s");
+    expect_success("dot a=v.h5:/a b=v.h5:/b a.slice=2: b.slice=2: partial=true -o part2.h5:/s");
+    assert_true(strtod(expect_success("merge parts=part*.h5:/s parts.glob=true").out, NULL) ==
+                -0x1p-60);
+}
+
+static void errors_leave_no_output(void **state) {
+    (void)state;
+    write_counts();
+    expect_failure(
+        "dot a=counts.h5:/cube b=[1,2,3] -o out.h5:/y", 3,
+        "counts.h5:/cube is float64 [2, 3, 4] and b is int64 [3], which do not broadcast");
+    expect_failure("dot a=[1,4294967296] b=4294967296 axes=[] -o out.h5:/y", 3,
+                   "index [1] does not fit int64");
+}
+
+static void the_example_workflow_finds_the_best_particle(void **state) {
+    (void)state;
+    enum { NPART = 16, TERMS = 200 * 100 };
+    assert_int_equal(run_program(BUILD_FOLDER "/bin/make_particles", "in.h5").code, 0);
+    expect_output("run '" SOURCE_FOLDER
+                  "/workflows/examples/best_particle.yaml' --set input=in.h5 --set out=out.h5",
+                  "5\n");
+
+    static float particles[TERMS][NPART][2];
+    static float reference[TERMS][2];
+    float scores[NPART];
+    hid_t pair = H5Tcreate(H5T_COMPOUND, sizeof *reference);
+    H5Tinsert(pair, "r", 0, H5T_NATIVE_FLOAT);
+    H5Tinsert(pair, "i", sizeof(float), H5T_NATIVE_FLOAT);
+    read_dataset("in.h5", "/particles", pair, (int64_t)TERMS * NPART, particles);
+    read_dataset("in.h5", "/reference", pair, TERMS, reference);
+    H5Tclose(pair);
+    read_dataset("out.h5", "/score", H5T_NATIVE_FLOAT, NPART, scores);
+    MPFR_DECL_INIT(total, 640);
+    for (int part = 0; part < NPART; part++) {
+        mpfr_set_zero(total, 1);
+        for (int i = 0; i < 2 * TERMS; i++) {
+            mpfr_add_d(total, total,
+                       (double)reference[i / 2][i % 2] * particles[i / 2][part][i % 2], MPFR_RNDN);
+        }
+        assert_true(scores[part] == mpfr_get_flt(total, MPFR_RNDN));
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        scratch_test(literals_broadcast),
+        scratch_test(files_in_either_order),
+        scratch_test(slices_merge_to_the_bits_of_one_run),
+        scratch_test(errors_leave_no_output),
+        scratch_test(the_example_workflow_finds_the_best_particle),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
