@@ -1,2 +1,2 @@
 /* Lines for plugin/registry.h. */
-#define WIDE_OPERATIONS(X)
+#define WIDE_OPERATIONS(X) X(axf_wide_sum_operation)
