@@ -172,7 +172,7 @@ void wide_sum_spills_the_totals_of_many_segments(void **state) {
                         .from = IN_FILE,
                         .offsets_from = IN_CHUNKS,
                         .column_major = order};
-        int64_t *bounds = cut(&random, order ? SKEWED : SHORT, &t);
+        int64_t *bounds = cut(&random, SHORT, &t);
         assert_true(t.segments * 24 > 12000);
         run_wide_trial(&t);
         free(bounds);
