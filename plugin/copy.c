@@ -54,7 +54,7 @@ static axfold_status copy_dense(copying *c, const axfold_value *operand, axfold_
 
 static axfold_status copy_sparse(copying *c, const axfold_value *operand, axfold_value *copy) {
     axf_sparse from;
-    AXF_TRY(axf_open_sparse(operand, "input", AXF_WITH_DATA, &from, c->error));
+    AXF_TRY(axf_read_sparse(c->context, operand, "input", &from, c->error));
     axf_sparse to = from;
     axfold_status status = AXFOLD_OK;
     for (int i = 0; i < AXF_MEMBERS && status == AXFOLD_OK; i++) {

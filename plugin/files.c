@@ -328,7 +328,8 @@ static axfold_status submit_sparse(request *r, const axfold_value *value, axfold
                            "a sparse matrix is stored as vectors, so chunks takes one extent");
     }
     axf_sparse sparse;
-    AXF_TRY(axf_open_sparse(value, "value", r->writing ? AXF_WITH_DATA : 0, &sparse, error));
+    AXF_TRY(r->writing ? axf_read_sparse(r->outputs->context, value, "value", &sparse, error)
+                       : axf_open_sparse(value, "value", 0, &sparse, error));
     axfold_status status = r->writing ? write_sparse(r, &sparse, error)
                                       : claim_array(r, &sparse.members[AXF_DATA].form, error);
     axf_close_sparse(&sparse);

@@ -128,6 +128,55 @@ void sparse_slice_of_random_matrices(void **state) {
     }
 }
 
+/* Gathers the entries by lines, and keeps their order otherwise. */
+static void group_by_lines(triplets *list, const char *format) {
+    bool csc = strcmp(format, "csc") == 0;
+    triplets grouped = new_triplets(list->shape[0], list->shape[1], axfold_dtype_name(list->dtype));
+    bool coo = strcmp(format, "coo") == 0;
+    for (int64_t line = 0; line < (coo ? 1 : list->shape[csc]); line++) {
+        for (int64_t i = 0; i < list->count; i++) {
+            if (coo || (csc ? list->items[i].column : list->items[i].row) == line) {
+                add_triplet(&grouped, list->items[i]);
+            }
+        }
+    }
+    free_triplets(list);
+    *list = grouped;
+}
+
+void sparse_slice_is_copied_in_stored_order(void **state) {
+    (void)state;
+    random_state random = seeded(905);
+    for (int64_t i = 0; i < matrix_trials(120); i++) {
+        sparse_storage storage;
+        range of[2];
+        const char *format = sparse_formats[i % 3];
+        triplets list = any_matrix(&random, "complex64", SPECIALS, 300, format, &storage, of);
+        storage.index_type = storage.pointer_type = i % 2 ? "int32" : "int64";
+        sliced x;
+        place_sliced(&x, &list, storage, (home)random_below(&random, HOMES), of, &random);
+        axfold_context *context = context_with((setting)random_below(&random, SETTINGS));
+        axfold_value *copy = NULL;
+        assert_succeeds(host()->files->read(context, x.arguments.values, &copy, &last_error));
+        bool triangle = axfold_member(copy, "structure");
+        if (storage.structure && memcmp(&of[0], &of[1], sizeof *of) == 0) {
+            assert_true(triangle);
+        }
+        const char *kept = storage.structure && !triangle ? "coo" : format;
+        assert_string_equal(axfold_member_text(copy, "format"), kept);
+        group_by_lines(&list, format);
+        triplets expected = expected_slice(&list, triangle ? NULL : storage.structure, of);
+        group_by_lines(&expected, kept);
+        triplets got = read_sparse(context, copy, NULL);
+        assert_same_triplets(&got, &expected);
+        free_triplets(&got);
+        free_triplets(&expected);
+        axfold_release(copy);
+        free_sliced(&x);
+        free_triplets(&list);
+    }
+}
+
 static void check_sums(const triplets *part, int axis, const axfold_value *result) {
     axfold_value *copy = must_copy(context_with(USUAL), result, NULL);
     assert_int_equal(copy->array.shape[0], part->shape[!axis]);

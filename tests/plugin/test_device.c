@@ -74,6 +74,45 @@ static void auto_runs_on_the_datas_device_after_its_stream(void **state) {
     assert_string_equal(s.warning, "");
 }
 
+static void a_sparse_slice_stays_on_its_device(void **state) {
+    (void)state;
+    static double data[] = {1, 2, 4, 8};
+    static int64_t indices[] = {0, 1, 1, 0};
+    static int64_t pointers[] = {0, 1, 2, 4};
+    static int64_t length[] = {4};
+    static const char *const names[] = {"data", "indices", "indptr"};
+    static const char *const slices[] = {"1:", "::-1,:1"};
+    void *const arrays[] = {data, indices, pointers};
+    for (int i = 0; i < 2; i++) {
+        scene s;
+        set_scene(&s, (axfold_options){0});
+        record matrix = {0};
+        record options = {0};
+        integers shape;
+        for (int m = 0; m < 3; m++) {
+            axfold_dtype dtype = axfold_dtype_named(m ? "int64" : "float64");
+            axfold_value member = axfold_array(arrays[m], dtype, 1, length, NULL);
+            member.array.device = (axfold_device){AXFOLD_DEVICE_CUDA, 1};
+            put(&matrix, names[m], member);
+        }
+        put(&matrix, "format", axfold_text("csr"));
+        axfold_value x = *put(&matrix, "shape", integer_list(&shape, 2, (int64_t[]){3, 2}));
+        x.options = put(&options, "slice", axfold_text(slices[i]));
+        s.arguments = (record){0};
+        s.call.arguments = put(&s.arguments, "x", x);
+        axfold_value *result = NULL;
+        assert_succeeds(run(&s, &result));
+        assert_string_equal(axfold_member_text(result->meta, "backend"), "cuda");
+        assert_int_equal(result->array.device.device_id, 1);
+        axfold_value *copy = NULL;
+        assert_succeeds(axf_copy_operand(s.context, result, NULL, &copy, &last_error));
+        assert_true(*(const double *)copy->array.data == (i ? 9 : 14));
+        axfold_release(copy);
+        axfold_release(result);
+        axf_destroy_context(s.context);
+    }
+}
+
 static void auto_falls_back_with_a_warning(void **state) {
     (void)state;
     scene s;
@@ -173,6 +212,7 @@ int main(void) {
     axf_locate_modules();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(auto_runs_on_the_datas_device_after_its_stream),
+        cmocka_unit_test(a_sparse_slice_stays_on_its_device),
         cmocka_unit_test(auto_falls_back_with_a_warning),
         cmocka_unit_test(work_on_whole_arrays_is_planned_on_the_device_alone),
         cmocka_unit_test(auto_takes_the_device_for_large_work_that_fits),
