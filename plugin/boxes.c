@@ -121,7 +121,10 @@ static axfold_status move_box(axfold_context *context, const axf_array *array, c
     if (!axf_on_host(array->device)) {
         return move_device(context, array, box, way, buffer, &copy, error);
     }
-    if (array->spilled && has_unbroken_runs(&copy)) {
+    /* The short runs of a slice would take a system call each. */
+    bool scattered =
+        way == READ && copy.from.rank > 1 && copy.from.extent[0] * copy.size < LONG_RUN;
+    if (array->spilled && has_unbroken_runs(&copy) && !scattered) {
         return move_scratch(array->spilled, way, &copy, error);
     }
     AXF_TRY(move_host(context, &copy, error));

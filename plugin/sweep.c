@@ -74,15 +74,10 @@ static bool join_datasets(const source *sources, int count, io_info *joined) {
     for (int i = 0; i < count; i++) {
         const source *s = &sources[i];
         const io_info *info = s->array->dataset ? io_describe(s->array->dataset) : NULL;
-        for (int a = 0; info && !info->sequential && a < s->array->form.rank; a++) {
-            int64_t *grain = &joined->grain[s->first_axis + a];
-            *grain = axf_max(*grain, info->grain[a]);
-        }
         if (info) {
             any = true;
             joined->sequential |= i == 0 && info->sequential;
-            joined->read_overhead =
-                (size_t)axf_max((int64_t)joined->read_overhead, (int64_t)info->read_overhead);
+            axf_join_reads(joined, info, s->first_axis);
         }
     }
     return any;
@@ -161,7 +156,7 @@ static int64_t own_box(const source *s, const io_box *box, io_box *own) {
 static void view_strides(const source *s, const io_box *own, int64_t *strides) {
     const io_array *form = &s->array->form;
     int64_t dense[AXFOLD_MAX_RANK];
-    axf_dense_strides(form, own->count, dense);
+    axf_tile_strides(s->array, own->count, dense);
     for (int a = -s->first_axis; a < form->rank; a++) {
         bool broadcast = a < 0 || form->shape[a] == 1;
         strides[s->first_axis + a] = broadcast ? 0 : s->staged ? dense[a] : s->array->strides[a];
@@ -189,7 +184,7 @@ static axfold_status load_tile(const struct axf_pass *pass, int part, int64_t st
             continue;
         }
         char *staging = self->staging + job->offsets[i];
-        AXF_TRY(axf_read_box(job->context, s->array, &own, staging, error));
+        AXF_TRY(axf_read_tile(job->context, s->array, &own, staging, error));
         view->data = self->tiles ? (char *)self->tiles + job->offsets[i] : staging;
         if (self->tiles) {
             AXF_TRY(job->table->upload(self->queue, view->data, staging, (size_t)bytes, error));

@@ -174,12 +174,13 @@ void dense_slices_decode_each_of_their_chunks_once(void **state) {
         record arguments = {0};
         axfold_value x = axfold_file("x.h5", "/x");
         x.options = put(&options, "slice", axfold_text(slice));
-        if (v.rank > 0 && one_in(&random, 2)) {
+        const axfold_operation *operation = i % 2 ? host()->sum : operation_named("transpose");
+        if (i % 2 && v.rank > 0 && one_in(&random, 2)) {
             put(&arguments, "axes", axfold_integer(random_below(&random, v.rank)));
         }
         decoded = 0;
-        axfold_release(must_run(host()->sum, context_with(i % 3 ? TINY_TILES : USUAL),
-                                put(&arguments, "x", x)));
+        axfold_release(
+            must_run(operation, context_with(i % 3 ? TINY_TILES : USUAL), put(&arguments, "x", x)));
         if (decoded != chunks) {
             fail_msg("%s decodes %" PRId64 " chunks, not %" PRId64, slice, decoded, chunks);
         }

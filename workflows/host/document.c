@@ -67,6 +67,8 @@ static bool syntax_error(const reader *r) {
     const char *no_break = strstr(r->source, "\u00a0");
     if (r->brackets > 0 && strstr(line, "${")) {
         hint = "; inside { } or [ ], put quotes around text with a variable: \"${input}:/A\"";
+    } else if (strstr(line, "slice:")) {
+        hint = "; put quotes around a slice that ends in ':' or is inside { } or [ ]: \"0:100,:\"";
     } else if (no_break) {
         hint = scope_format(r->s, "; line %d has a no-break space, which YAML takes for a letter",
                             place_of_offset(r, (size_t)(no_break - r->source)).line);
