@@ -181,7 +181,7 @@ typedef struct request {
     io_recipe recipe;
     bool writing;
     bool up_to_date;
-    const axfold_value *whole; /* which owns the memory of all its members */
+
 } request;
 
 static axfold_status read_request(const axfold_value *location, const axfold_value *value,
@@ -200,7 +200,7 @@ static axfold_status read_request(const axfold_value *location, const axfold_val
     AXF_TRY(axf_check_value(value, "value", error));
     AXF_TRY(recipe ? axf_check_value(recipe, "recipe", error) : AXFOLD_OK);
     AXF_TRY(axf_check_options(recipe, fields, "recipe", error));
-    r->whole = value;
+
     r->output = (io_output){.file = location->text,
                             .dataset = location->dataset,
                             .compression = axfold_member_text(location->options, "compression")};
@@ -345,7 +345,7 @@ static axfold_status submit(request *r, const axfold_value *value, axfold_error 
     }
     axf_array array;
     AXF_TRY(axf_open_array(value, "value", r->writing ? AXF_WITH_DATA : 0, &array, error));
-    array.spilled = array.spilled ? array.spilled : axf_scratch_within(r->whole, array.data);
+
     axfold_status status =
         r->writing ? write_array(r, value, &array, error) : claim_array(r, &array.form, error);
     axf_close_array(&array);

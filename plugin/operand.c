@@ -119,8 +119,7 @@ static axfold_status take_tensor(const axfold_value *value, const char *name, ax
         return AXFOLD_FAIL(error, AXFOLD_INVALID, name, "%s is not aligned to its element type",
                            name);
     }
-    const axf_storage *storage = axf_storage_of(value);
-    array->spilled = storage && storage->scratch_file >= 0 ? storage : NULL;
+    array->spilled = axf_on_host(array->device) ? axf_scratch_at(array->data) : NULL;
     return AXFOLD_OK;
 }
 

@@ -167,7 +167,7 @@ static axfold_status open_member(const opening *o, int i, unsigned needs) {
     axf_array *array = &o->state->arrays[i];
     AXF_TRY(axf_open_array(member, o->argument, needs, array, o->error));
     AXF_TRY(member == &stored && i != AXF_REST ? restore_rank(o, stored, array) : AXFOLD_OK);
-    array->spilled = array->spilled ? array->spilled : axf_scratch_within(o->value, array->data);
+
     o->state->bounded |= axfold_member(member->meta, "bounded_axes") != NULL;
     char text[256];
     return has_right_form(o->state, i) ? AXFOLD_OK

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -11,6 +12,42 @@
 
 /* A file would cost more memory than a result this small. */
 enum { NEVER_SPILLED = 4096 };
+
+/* Of the whole process, since a result may outlive its context. */
+static pthread_mutex_t scratch_lock = PTHREAD_MUTEX_INITIALIZER;
+static axf_storage *_Atomic scratch_files;
+
+const axf_storage *axf_scratch_at(const void *data) {
+    if (!scratch_files) {
+        return NULL;
+    }
+    pthread_mutex_lock(&scratch_lock);
+    const axf_storage *storage = scratch_files;
+    while (storage && (uintptr_t)data - (uintptr_t)storage->data >= storage->bytes) {
+        storage = storage->next_scratch;
+    }
+    pthread_mutex_unlock(&scratch_lock);
+    return storage;
+}
+
+static void list_scratch(axf_storage *storage) {
+    pthread_mutex_lock(&scratch_lock);
+    storage->next_scratch = scratch_files;
+    scratch_files = storage;
+    pthread_mutex_unlock(&scratch_lock);
+}
+
+static void unlist_scratch(const axf_storage *storage) {
+    pthread_mutex_lock(&scratch_lock);
+    axf_storage *first = scratch_files;
+    axf_storage **link = &first;
+    while (*link != storage) {
+        link = &(*link)->next_scratch;
+    }
+    *link = storage->next_scratch;
+    scratch_files = first;
+    pthread_mutex_unlock(&scratch_lock);
+}
 
 static bool has_room(uint64_t budget, uint64_t held, size_t bytes) {
     return held <= budget / 2 && bytes <= budget / 2 - held;
@@ -110,12 +147,16 @@ axfold_status axf_new_storage(axfold_context *context, const axf_engine *engine,
         free(storage);
         return status;
     }
+    if (storage->scratch_file >= 0) {
+        list_scratch(storage);
+    }
     *created = storage;
     return AXFOLD_OK;
 }
 
 void axf_free_storage(axf_storage *storage) {
     if (storage->scratch_file >= 0) {
+        unlist_scratch(storage);
         munmap(storage->data, storage->bytes);
         close(storage->scratch_file);
     } else {

@@ -16,6 +16,7 @@ typedef struct axf_storage {
     /* Or -1. data then maps the file for hosts; the plugin reads and writes the file itself, which
      * keeps its pages out of the process's resident memory. */
     int scratch_file;
+    struct axf_storage *next_scratch;
 } axf_storage;
 
 /* The first place that has room in its budget: the device, the host, a scratch file. */
@@ -23,6 +24,10 @@ axf_place axf_choose_place(const axfold_context *context, axfold_device device, 
 axfold_status axf_new_storage(axfold_context *context, const axf_engine *engine, axf_place place,
                               size_t bytes, axf_storage **created, axfold_error *error);
 void axf_free_storage(axf_storage *storage);
+
+/* The scratch file whose mapping holds this address, or NULL. A host may pass any view of a result.
+ */
+const axf_storage *axf_scratch_at(const void *data);
 
 /* The bytes that a call on this device may spend on tiles. */
 int64_t axf_tile_budget(const axfold_context *context, axfold_device device);

@@ -51,14 +51,11 @@ struct axf_pass {
 };
 
 static int find_sources(const axf_sweep *sweep, axfold_device device, source *sources) {
-    int count = 0;
-    for (int i = 0; i < AXF_MOST_OPERANDS; i++) {
-        const axf_array *array = i == 0 && !sweep->operands[0] ? sweep->input : sweep->operands[i];
-        if (array) {
-            sources[count++] =
-                (source){array, sweep->input->form.rank - array->form.rank,
-                         !sweep->reads_nothing && !axf_is_within_reach(array, device)};
-        }
+    int count = sweep->operands[1] ? 2 : 1;
+    for (int i = 0; i < count; i++) {
+        const axf_array *array = sweep->operands[i] ? sweep->operands[i] : sweep->input;
+        sources[i] = (source){array, sweep->input->form.rank - array->form.rank,
+                              !sweep->reads_nothing && !axf_is_within_reach(array, device)};
     }
     return count;
 }

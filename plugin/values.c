@@ -85,26 +85,6 @@ static void release(axfold_value *self) {
     axf_free_values(self->owner);
 }
 
-static const axf_storage *find_storage(const axfold_value *value, const void *data) {
-    if (value->release != release) {
-        return NULL;
-    }
-    const axf_storage *storage = ((const axf_values *)value->owner)->storage;
-    while (storage && storage->data != data) {
-        storage = storage->next;
-    }
-    return storage;
-}
-
-const axf_storage *axf_storage_of(const axfold_value *value) {
-    return find_storage(value, value->array.data);
-}
-
-const axf_storage *axf_scratch_within(const axfold_value *value, const void *data) {
-    const axf_storage *storage = find_storage(value, data);
-    return storage && storage->scratch_file >= 0 ? storage : NULL;
-}
-
 axfold_status axf_check_call(const axfold_context *context, axfold_value **result,
                              axfold_error *error) {
     if (result) {

@@ -20,12 +20,6 @@ void axf_put(axf_values *values, axfold_value *container, const char *name, axfo
 axfold_value axf_integer_list(axf_values *values, int count, const int64_t *integers);
 void axf_own_storage(axf_values *values, axf_storage *storage);
 
-/* The storage behind an array that this plugin returned, or NULL. */
-const axf_storage *axf_storage_of(const axfold_value *value);
-
-/* The scratch file of such a value, or of a record, that starts at data; or NULL. */
-const axf_storage *axf_scratch_within(const axfold_value *value, const void *data);
-
 /* Checks the arguments that every slot has, and clears *result. */
 axfold_status axf_check_call(const axfold_context *context, axfold_value **result,
                              axfold_error *error);

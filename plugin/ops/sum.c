@@ -10,19 +10,6 @@ static const axfold_port sums = {AXF_PORT_OF("sum", AXFOLD_PORT_OPERAND),
 static const axfold_port means = {AXF_PORT_OF("mean", AXFOLD_PORT_OPERAND),
                                   .help = "The means, in the input's storage order."};
 
-static axfold_status run_where_members_are(axf_step *step, const axf_sparse *sparse) {
-    const axf_array *lead = &sparse->members[AXF_DATA];
-    for (int i = 0; i < AXF_MEMBERS; i++) {
-        const axf_array *member = &sparse->members[i];
-        lead = axf_on_host(lead->device) && !axf_on_host(member->device) ? member : lead;
-        if (!axf_on_host(member->device) && !axf_same_device(member->device, lead->device)) {
-            return AXFOLD_FAIL(step->error, AXFOLD_UNSUPPORTED, x.name,
-                               "the arrays of %s are on different devices", sparse->label);
-        }
-    }
-    return axf_run_where_data_is(step, lead);
-}
-
 /* With a sparse matrix, input has only its shape and type. */
 static axfold_status reduce(axf_step *step, const axf_array *input, const axf_sparse *sparse) {
     axf_reduction what = {.sweep.input = input,
@@ -40,7 +27,7 @@ static axfold_status reduce(axf_step *step, const axf_array *input, const axf_sp
     AXF_TRY(axf_choose_sum_dtype(step, input->form.dtype, what.mean, &what.dtype));
     axf_array result = {0};
     axf_shape_reduced(step, &what.sweep, &result);
-    AXF_TRY(sparse ? run_where_members_are(step, sparse) : axf_run_where_data_is(step, input));
+    AXF_TRY(sparse ? axf_run_where_members_are(step, sparse) : axf_run_where_data_is(step, input));
     return axf_return_sums(step, &what, sparse, &result);
 }
 

@@ -147,7 +147,7 @@ void partial_states_hold_what_their_format_says(void **state) {
     for (size_t i = 0; i < COUNT_OF(types); i++) {
         for (flavour kind = ORDINARY; kind < FLAVOURS; kind++) {
             try_format(&random, axfold_dtype_named(types[i]), kind, false);
-            // DOT try_format(&random, axfold_dtype_named(types[i]), kind, true);
+            try_format(&random, axfold_dtype_named(types[i]), kind, true);
         }
     }
 }

@@ -59,6 +59,7 @@ static void choose_call(random_state *random, flavour kind, sparse_trial *t) {
     t->skip_nan = one_in(random, kind >= SPECIALS ? 2 : 10);
     t->keepdims = one_in(random, 4);
     t->to = one_in(random, 2) ? TO_HANDLE : one_in(random, 2) ? TO_HOST_BUFFER : TO_BACKEND_BUFFER;
+    t->pieces = one_in(random, 4) ? 1 + (int)random_below(random, 3) : 0;
     uint8_t code = t->list->dtype.code;
     t->dtype = !one_in(random, 3)            ? NULL
                : code == AXFOLD_TYPE_COMPLEX ? ANY_OF(random, complexes)

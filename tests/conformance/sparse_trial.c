@@ -1,5 +1,6 @@
 #include "conformance/sparse_trial.h"
 
+#include "conformance/pieces.h"
 #include "support/fixtures.h"
 
 #include <inttypes.h>
@@ -146,6 +147,16 @@ static void check_result(const sparse_trial *t, const answer *a, const axfold_va
     axfold_release(copy);
 }
 
+static axfold_value *merge_pieces(const sparse_trial *t, const record *arguments, axfold_call call,
+                                  random_state *random) {
+    int axis = t->axes == BOTH_AXES ? one_in(random, 2) : t->axes == ALONG_ROWS;
+    cutting cut = {t->pieces, 2 - axis, t->list->shape[axis], {"x"}};
+    axfold_value *result = NULL;
+    assert_succeeds(run_in_pieces(t->mean ? host()->mean : host()->sum, t->run_with, arguments,
+                                  call, cut, random, &result));
+    return result;
+}
+
 verdict run_sparse_trial(const sparse_trial *t) {
     random_state random = {t->seed};
     answer a = describe_answer(t);
@@ -181,7 +192,9 @@ verdict run_sparse_trial(const sparse_trial *t) {
                                             : "[%" PRId64 ", 0] does not fit",
                          a.overflow);
     } else {
-        axfold_value *result = run_as_planned(t->mean ? "mean" : "sum", t->run_with, call);
+        axfold_value *result = t->pieces
+                                   ? merge_pieces(t, &arguments, call, &random)
+                                   : run_as_planned(t->mean ? "mean" : "sum", t->run_with, call);
         check_result(t, &a, result);
         if (call.destination) {
             destination.meta = result->meta;

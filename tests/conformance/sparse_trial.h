@@ -21,6 +21,7 @@ typedef struct sparse_trial {
     setting run_with;
     sink to;
     uint64_t seed;
+    int pieces; /* if not 0, it runs as so many partial states and their merge */
 } sparse_trial;
 
 /* Moves a matrix from the host, and returns it as an operand. Datasets need a stride of 1. Release
