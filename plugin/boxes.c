@@ -121,9 +121,11 @@ static axfold_status move_box(axfold_context *context, const axf_array *array, c
     if (!axf_on_host(array->device)) {
         return move_device(context, array, box, way, buffer, &copy, error);
     }
-    /* The short runs of a slice would take a system call each. */
-    bool scattered =
-        way == READ && copy.from.rank > 1 && copy.from.extent[0] * copy.size < LONG_RUN;
+    /* Short runs would take a system call each. If they lie close together, mapping them takes
+     * little memory. */
+    bool scattered = way == READ && copy.from.rank > 1 &&
+                     copy.from.extent[0] * copy.size < LONG_RUN &&
+                     llabs(copy.from.stride[1]) <= 16 * copy.from.extent[0];
     if (array->spilled && has_unbroken_runs(&copy) && !scattered) {
         return move_scratch(array->spilled, way, &copy, error);
     }

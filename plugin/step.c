@@ -215,7 +215,7 @@ void axf_return_arrays(axf_step *step, const axf_array *results, const int *boun
                     axf_integer_list(values, 1, &(int64_t){bounded_axis[i]}));
         }
         axf_put(values, &step->result, ports[i]->name, axf_array_value(values, &results[i], meta));
-        bytes += axf_array_bytes(&results[i].form);
+        bytes += results[i].spilled ? 0 : axf_array_bytes(&results[i].form);
     }
     describe_step(step, working_bytes, bytes, results[0].device);
     step->result.meta = axf_keep(values, &step->meta, sizeof step->meta);

@@ -7,6 +7,8 @@
 
 #include <stdlib.h>
 
+enum { LARGE_PANEL = 256 << 20 };
+
 /* An operand as the loop sees it. */
 typedef struct source {
     const axf_array *array;
@@ -116,6 +118,7 @@ void axf_plan_sweep(const axfold_context *context, const axf_engine *engine, con
     if (sweep->reads_nothing) {
         request.element_bytes = request.output_bytes;
         request.output_bytes = 0;
+        request.most_bytes = LARGE_PANEL;
     }
     /* The planner counts an enclosure for each real output by itself. */
     int64_t counted =

@@ -183,7 +183,8 @@ static void grow_deep(planning *plan, const io_info *info, int64_t usual, int64_
     int64_t deep_bytes = DEEP_GROWTH * axf_max(axf_max(usual, run), tiles->tile_bytes);
     /* The room is for the depth, and for an enclosure an element. */
     int64_t extra =
-        (request->carry_bytes + depth * request->element_bytes) / axf_item_size(tiles->form.dtype);
+        (request->carry_bytes + request->output_bytes + depth * request->element_bytes) /
+        axf_item_size(tiles->form.dtype);
     run = axf_min(run, (plan->limit - plan->overhead) / (2 * depth + extra));
     if (info && info->mixed) {
         grow_across(plan, tiles->stacked, run);
@@ -231,8 +232,9 @@ void axf_plan_tiles(const axfold_context *context, const axf_engine *engine,
     int64_t call_bytes = context->tile_bytes ? context->tile_bytes : engine->info.call_bytes;
 
     *tiles = (axf_tiles){.form = array->form, .stacked = info && info->stacked};
-    planning plan = {request, tiles, .overhead = info ? (int64_t)info->read_overhead : 0,
-                     .limit = budget / workers};
+    planning plan = {
+        request, tiles, .overhead = info ? (int64_t)info->read_overhead : 0,
+        .limit = axf_min(budget / workers, request->most_bytes ? request->most_bytes : INT64_MAX)};
     for (int i = 0; i < tiles->form.rank; i++) {
         tiles->reduced[i] = request->reduced[i];
         plan.grains[i] = axf_grains_of(info, i);

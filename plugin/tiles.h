@@ -25,6 +25,7 @@ typedef struct axf_tile_request {
     int64_t output_bytes; /* of buffer for each output of a panel, if results pass through one */
     int64_t element_bytes; /* the same for each element of a tile */
     int64_t carry_bytes;   /* for each output of a panel with several steps, beside its enclosure */
+    int64_t most_bytes;    /* of a worker, if not 0 and the budget would allow more */
 } axf_tile_request;
 
 typedef struct axf_tiles {

@@ -8,33 +8,44 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+import dots
 import energies
+import extremes
 import files
+import partial
 import sparse_jobs
 import sums
+import transposes
+import wide
+
+DENSE = {"dot": dots, "extremes": extremes, "transpose": transposes, "wide": wide}
+
+
+def dense(name: str, backend: str) -> Callable[[argparse.Namespace], None]:
+    return lambda a: DENSE[name].suite(a.build, backend, a.only)
+
 
 SUITES: dict[str, Callable[[argparse.Namespace], None]] = {
     "cpu": lambda a: sums.cpu(a.build),
     "cuda": lambda a: sums.cuda(a.build),
     "openmp": lambda a: sums.openmp(a.build),
     "files": lambda a: files.files(a.build),
+    "partial": lambda a: partial.suite(a.build),
+    **{f"{name}-{on}": dense(name, on) for on in ("cpu", "cuda", "openmp") for name in DENSE},
     "sparse-cpu": lambda a: sparse_jobs.suite(a.build, "cpu", a.only),
     "sparse-cuda": lambda a: sparse_jobs.suite(a.build, "cuda", a.only),
     "sparse-openmp": lambda a: sparse_jobs.suite(a.build, "openmp", a.only),
     "energies": lambda a: energies.suite(a.build, a.backend, a.up_to, a.only),
 }
-PEERS = {"cuda": ("torch", "cupy"), "sparse-cuda": ("torch", "cupy"), "sparse-cpu": ("scipy",)}
-
-
-def obstacle(suite: str, build: Path) -> str | None:
-    name = suite.removeprefix("sparse-")
+PEERS = {"cuda": ("torch", "cupy"), "cpu": ("scipy",)}def obstacle(suite: str, build: Path) -> str | None:
+    name = suite.rpartition("-")[2]
     if name in ("cuda", "openmp"):
         command = [str(build / "bin" / "axfold"), "devices", "--json"]
         listed = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
         backend = next(entry for entry in listed["backends"] if entry["name"] == name)
         if not backend["on_device"]:
             return str(backend["detail"])
-    missing = [name for name in PEERS.get(suite, ()) if not importlib.util.find_spec(name)]
+    missing = [peer for peer in PEERS.get(name, ()) if not importlib.util.find_spec(peer)]
     return f"its peers are not installed: {', '.join(missing)}" if missing else None
 
 
@@ -46,7 +57,7 @@ def main() -> int:
         "--only",
         default="",
         metavar="PATTERN",
-        help="for the sparse suites and energies: a regular expression that picks rows by name",
+        help="a regular expression that picks rows by name, in the suites that name them",
     )
     parser.add_argument("--backend", default="cpu", help="for energies; default: cpu")
     parser.add_argument(

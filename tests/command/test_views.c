@@ -121,8 +121,8 @@ static void patterns_that_are_wrong(void **state) {
     expect_failure("sum x=[1,2] x.glob=true", 2, "x is not in a file");
     expect_failure("sum x=runs/*.h5:/A x.glob=true -o runs/run7.h5:/A --force", 5, "run7.h5");
     expect_success("dense_to_sparse x=runs/run0.h5:/A -o sparse1.h5:/m");
-    expect_failure("sum x=sparse*.h5:/m x.glob=true", 3, "sparse1.h5:/m: it is a sparse matrix");
-    expect_failure("spmv matrix=sparse*.h5:/m matrix.glob=true x=[1,2,3,4]", 3,
+    expect_failure("sum x=sparse*.h5:/m x.glob=true", 2, "glob stacks only dense arrays");
+    expect_failure("spmv matrix=sparse*.h5:/m matrix.glob=true x=[1,2,3,4]", 2,
                    "glob stacks only dense arrays");
     expect_failure("sum x=sparse1.h5:/m x.glob=true", 2, "glob");
 

@@ -50,7 +50,7 @@ static void totals_beyond_the_budget_are_spilled(void **state) {
     outcome got = expect_success("wide_sum x=in.h5:/x offsets=in.h5:/offsets overflow=widen "
                                  "--memory 8MiB --threads 2 -o out.h5:/t");
 #if !SANITIZED
-    assert_in_range(got.peak_kib, 1, 80 * 1024);
+    assert_in_range(got.peak_kib, 1, 40 * 1024);
 #endif
     assert_contains(got.err, "wrote");
     uint8_t(*totals)[OUT_WIDTH] = calloc(SEGMENTS, OUT_WIDTH);
