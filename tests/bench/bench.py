@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-import dots
+import dot
 import energies
 import extremes
 import files
@@ -18,7 +18,7 @@ import sums
 import transposes
 import wide
 
-DENSE = {"dot": dots, "extremes": extremes, "transpose": transposes, "wide": wide}
+DENSE = {"dot": dot, "extremes": extremes, "transpose": transposes, "wide": wide}
 
 
 def dense(name: str, backend: str) -> Callable[[argparse.Namespace], None]:
