@@ -37,7 +37,10 @@ SUITES: dict[str, Callable[[argparse.Namespace], None]] = {
     "sparse-openmp": lambda a: sparse_jobs.suite(a.build, "openmp", a.only),
     "energies": lambda a: energies.suite(a.build, a.backend, a.up_to, a.only),
 }
-PEERS = {"cuda": ("torch", "cupy"), "cpu": ("scipy",)}def obstacle(suite: str, build: Path) -> str | None:
+PEERS = {"cuda": ("torch", "cupy"), "cpu": ("scipy",)}
+
+
+def obstacle(suite: str, build: Path) -> str | None:
     name = suite.rpartition("-")[2]
     if name in ("cuda", "openmp"):
         command = [str(build / "bin" / "axfold"), "devices", "--json"]
