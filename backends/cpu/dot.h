@@ -41,4 +41,23 @@ typedef struct cpu_dot_block {
     bool fresh;   /* the lanes start from zero */
 } cpu_dot_block;
 
+/* An operand as the loops read it. */
+typedef struct cpu_stream {
+    const char *data;
+    bool narrow;
+    int64_t lane_bytes; /* 0 if every step takes the same numbers */
+    int64_t row_bytes;
+    int64_t ahead; /* of the prefetch */
+} cpu_stream;
+
+/* Whole vectors of a block. */
+typedef struct cpu_patch {
+    cpu_stream a;
+    cpu_stream b;
+    int64_t width;
+    int64_t rows;
+    bool fresh;
+    bool probed; /* its NaNs and infinities are those of the true products */
+} cpu_patch;
+
 #endif

@@ -1,36 +1,7 @@
-/* The adds of products. Compiled once for each instruction set. The loops read float32 and float64
- * where it lies in the order of the lanes; anything else first becomes a small block of doubles. */
+/* The adds of products. Compiled once for each instruction set, without assuming a rounding mode.
+ */
 #include "backends/cpu/dot.h"
 #include "backends/cpu/vector.h"
-
-enum {
-    STAGED = 1024, /* numbers of each operand */
-    /* Rows that the lanes take while they are in registers. Each is a stream from each operand. */
-    WIDE_BAND = 4,
-    BAND = 16,
-    TURNED_BAND = 32
-};
-
-/* An operand as the loops read it. */
-typedef struct stream {
-    const char *data;
-    bool narrow;
-    int64_t lane_bytes; /* 0 if every step takes the same numbers */
-    int64_t row_bytes;
-    int64_t ahead; /* of the prefetch */
-} stream;
-
-/* Whole vectors of a block. */
-typedef struct patch {
-    stream a;
-    stream b;
-    int64_t width;
-    int64_t rows;
-    bool fresh;
-    bool probed; /* its NaNs and infinities are those of the true products */
-} patch;
-
-/* ---- Arithmetic ------------------------------------------------------------------------------ */
 
 typedef struct running {
     reals sum;
@@ -46,13 +17,13 @@ typedef struct running {
 #define PICK(x, even, odd) ((reals){(x)[even], (x)[odd]})
 #endif
 
-AXF_INLINE reals in_turn(double even, double odd) {
-    reals x;
-#pragma GCC unroll 8
-    for (int i = 0; i < WIDTH; i++) {
-        x[i] = i % 2 ? odd : even;
-    }
-    return x;
+/* c - a * b, for a product that is exact. */
+AXF_INLINE reals subtract_product(reals a, reals b, reals c) {
+#ifdef X86
+    return X86(fnmadd_pd)(a, b, c);
+#else
+    return c - a * b;
+#endif
 }
 
 AXF_INLINE integers not_finite(reals x) {
@@ -60,33 +31,42 @@ AXF_INLINE integers not_finite(reals x) {
 }
 
 AXF_INLINE bool any_lane(integers mask) {
-    long long all = 0;
-#pragma GCC unroll 8
-    for (int i = 0; i < WIDTH; i++) {
-        all |= mask[i];
-    }
-    return all != 0;
+#if WIDTH == 8
+    return _mm512_movepi64_mask((__m512i)mask) != 0;
+#elif WIDTH == 4
+    return _mm256_movemask_pd((reals)mask) != 0;
+#else
+    return (mask[0] | mask[1]) != 0;
+#endif
 }
 
-/* As axf_lane_add_product, but for the probe. */
-AXF_INLINE void add_product(axf_dot_method method, running *r, reals a, reals b) {
+/* A two-sum that returns its error. The cascade waits for the adders, and on many CPUs the
+ * multipliers are units of their own. */
+AXF_INLINE reals add_on_multipliers(reals *sum, reals x) {
+    const reals one = broadcast(1.0);
+    reals before = *sum;
+    *sum = multiply_add(x, one, before);
+    reals taken = subtract_product(before, one, *sum);
+    return multiply_add(subtract_product(subtract_product(taken, one, *sum), one, before), one,
+                        subtract_product(taken, one, x));
+}
+
+/* As axf_lane_add_product, but it leaves products that are out of range to look_again. */
+AXF_INLINE void add_product(axf_dot_method method, running *r, integers *tiny, reals a, reals b) {
     if (method == AXF_DOT_QUICK) {
         r->sum = multiply_add(a, b, r->sum);
-#ifdef X86
-        r->rest = X86(fnmadd_pd)(a, b, r->rest);
-#else
-        r->rest -= a * b;
-#endif
+        r->rest = subtract_product(a, b, r->rest);
     } else if (method == AXF_DOT_FINE) {
         AXF_CASCADE(reals, magnitude, r->sum, r->rest, r->slack, a * b);
     } else {
-        reals product;
-        reals slack = {0};
-        AXF_CASCADE_PRODUCT(reals, magnitude, fused, r->sum, r->rest, slack, a, b, product);
-        integers tiny = (integers)(magnitude(product) < AXF_TINY_PRODUCT) & (integers)(a != 0.0) &
-                        (integers)(b != 0.0);
-        /* Setting a bit of the exponent leaves it no less than DBL_MIN, and at most doubles it. */
-        r->slack += (reals)((integers)slack | (tiny & (integers)broadcast(DBL_MIN)));
+        reals product = a * b;
+        reals first;
+        AXF_TWO_SUM(reals, r->sum, product, first);
+        reals second = add_on_multipliers(&r->rest, fused(a, b, -product));
+        reals third;
+        AXF_TWO_SUM(reals, r->rest, first, third);
+        r->slack += multiply_add(magnitude(second), broadcast(1.0), magnitude(third));
+        *tiny |= (integers)(magnitude(product) < AXF_TINY_PRODUCT);
     }
 }
 
@@ -105,26 +85,6 @@ AXF_INLINE reals load_vector(bool narrow, const char *row, int64_t vector) {
     return load_widened(type, axf_element(type, row, vector * WIDTH));
 }
 
-/* Once a sum is not finite, a second look at the factors tells an overflow from an infinity. */
-__attribute__((noinline)) static void probe(const patch *p, bool crosswise, const reals *signs,
-                                            int64_t lane, int vectors, double *probes) {
-    for (int64_t v = 0; v < vectors; v++) {
-        reals sum = load_reals(probes + v * WIDTH);
-        for (int64_t row = 0; row < p->rows; row++) {
-            reals a = load_vector(p->a.narrow,
-                                  p->a.data + lane * p->a.lane_bytes + row * p->a.row_bytes, v);
-            reals b = load_vector(p->b.narrow,
-                                  p->b.data + lane * p->b.lane_bytes + row * p->b.row_bytes, v);
-            for (int k = 0; k <= crosswise; k++) {
-                reals x = first_factor(a, k);
-                reals y = second_factor(crosswise, b, k, signs);
-                sum += (reals)((integers)(x * y) & (not_finite(x) | not_finite(y)));
-            }
-        }
-        store_reals(probes + v * WIDTH, sum);
-    }
-}
-
 typedef struct variant {
     axf_dot_method method;
     bool crosswise;
@@ -132,9 +92,38 @@ typedef struct variant {
     bool narrow_b;
 } variant;
 
+/* A second look at the factors tells an infinity from an overflow, and a zero from an underflow. */
+AXF_INLINE void look_again(variant is, const cpu_patch *p, const reals *signs, int64_t lane,
+                           int64_t vector, double *lanes) {
+    reals probe = {0};
+    integers lost = {0};
+    for (int64_t row = 0; row < p->rows; row++) {
+        reals a = load_vector(is.narrow_a,
+                              p->a.data + lane * p->a.lane_bytes + row * p->a.row_bytes, vector);
+        reals b = load_vector(is.narrow_b,
+                              p->b.data + lane * p->b.lane_bytes + row * p->b.row_bytes, vector);
+#pragma GCC unroll 2
+        for (int k = 0; k <= is.crosswise; k++) {
+            reals x = first_factor(a, k);
+            reals y = second_factor(is.crosswise, b, k, signs);
+            reals product = x * y;
+            probe += (reals)((integers)product & (not_finite(x) | not_finite(y)));
+            lost |= (integers)(magnitude(product) < AXF_TINY_PRODUCT) & (integers)(x != 0.0) &
+                    (integers)(y != 0.0);
+        }
+    }
+    /* Each loses less than the least subnormal, so this covers all the rows. */
+    double *own = lanes + lane + vector * WIDTH;
+    store_reals(own + SLACK * CPU_PITCH,
+                load_reals(own + SLACK * CPU_PITCH) + (reals)(lost & (integers)broadcast(DBL_MIN)));
+    if (p->probed) {
+        store_reals(own + PROBE * CPU_PITCH, load_reals(own + PROBE * CPU_PITCH) + probe);
+    }
+}
+
 /* Adds the rows to `vectors` vectors of lanes, which stay in registers meanwhile. */
-AXF_INLINE void add_rows(variant is, int vectors, const patch *p, const reals *signs, int64_t lane,
-                         double *lanes) {
+AXF_INLINE void add_rows(variant is, int vectors, const cpu_patch *p, const reals *signs,
+                         int64_t lane, double *lanes) {
     running r[UNROLL] = {0};
 #pragma GCC unroll 4
     for (int64_t v = 0; v < vectors; v++) {
@@ -148,8 +137,9 @@ AXF_INLINE void add_rows(variant is, int vectors, const patch *p, const reals *s
             store_reals(own + PROBE * CPU_PITCH, (reals){0});
         }
     }
-    const stream a = p->a;
-    const stream b = p->b;
+    integers unusual = {0};
+    const cpu_stream a = p->a;
+    const cpu_stream b = p->b;
     const reals own_signs[] = {signs[0], signs[1]};
     for (int64_t row = 0, rows = p->rows; row < rows; row++) {
         const char *a_row = a.data + lane * a.lane_bytes + row * a.row_bytes;
@@ -164,12 +154,11 @@ AXF_INLINE void add_rows(variant is, int vectors, const patch *p, const reals *s
             reals y = load_vector(is.narrow_b, b_row, v);
 #pragma GCC unroll 2
             for (int k = 0; k <= is.crosswise; k++) {
-                add_product(is.method, &r[v], first_factor(x, k),
+                add_product(is.method, &r[v], &unusual, first_factor(x, k),
                             second_factor(is.crosswise, y, k, own_signs));
             }
         }
     }
-    integers special = {0};
 #pragma GCC unroll 4
     for (int64_t v = 0; v < vectors; v++) {
         double *own = lanes + lane + v * WIDTH;
@@ -178,14 +167,15 @@ AXF_INLINE void add_rows(variant is, int vectors, const patch *p, const reals *s
         if (is.method != AXF_DOT_QUICK) {
             store_reals(own + SLACK * CPU_PITCH, r[v].slack);
         }
-        special |= not_finite(r[v].sum);
+        unusual |= not_finite(r[v].sum);
     }
-    if (is.method == AXF_DOT_WIDE && any_lane(special) && p->probed) {
-        probe(p, is.crosswise, signs, lane, vectors, lanes + PROBE * CPU_PITCH + lane);
+    for (int64_t v = 0; is.method == AXF_DOT_WIDE && any_lane(unusual) && v < vectors; v++) {
+        look_again(is, p, signs, lane, v, lanes);
     }
 }
 
-AXF_INLINE void add_variant(variant is, const patch *shared, const reals *signs, double *lanes) {
+AXF_INLINE void add_variant(variant is, const cpu_patch *shared, const reals *signs,
+                            double *lanes) {
     int64_t lane = 0;
     for (; lane + STEP <= shared->width; lane += STEP) {
         add_rows(is, UNROLL, shared, signs, lane, lanes);
@@ -195,7 +185,7 @@ AXF_INLINE void add_variant(variant is, const patch *shared, const reals *signs,
     }
 }
 
-typedef void (*patch_adder)(const patch *p, const reals *signs, double *lanes);
+typedef void (*patch_adder)(const cpu_patch *p, const reals *signs, double *lanes);
 
 /* clang-format off */
 #define EACH_WIDTH(X, method, crosswise) \
@@ -206,13 +196,13 @@ typedef void (*patch_adder)(const patch *p, const reals *signs, double *lanes);
 /* clang-format on */
 
 #define DEFINE_ADDER(method, crosswise, a, b)                                                      \
-    static void add_##method##crosswise##a##b(const patch *restrict p, const reals *signs,         \
+    static void add_##method##crosswise##a##b(const cpu_patch *restrict p, const reals *signs,     \
                                               double *restrict lanes) {                            \
         add_variant((variant){AXF_DOT_##method, crosswise, a, b}, p, signs, lanes);                \
     }
 EACH_VARIANT(DEFINE_ADDER)
 
-static void add_patch(const cpu_dot_block *block, const patch *p, double *lanes) {
+void FOR_PATH(cpu_add_patch)(const cpu_dot_block *block, const cpu_patch *p, double *lanes) {
 #define ADDER(method, crosswise, a, b)                                                             \
     [AXF_DOT_##method][crosswise][a][b] = add_##method##crosswise##a##b,
     static const patch_adder adders[3][2][2][2] = {EACH_VARIANT(ADDER)};
@@ -220,169 +210,6 @@ static void add_patch(const cpu_dot_block *block, const patch *p, double *lanes)
     const reals signs[] = {in_turn(sign[block->negated[0][0]], sign[block->negated[0][1]]),
                            in_turn(sign[block->negated[1][0]], sign[block->negated[1][1]])};
     adders[block->method][block->crosswise][p->a.narrow][p->b.narrow](p, signs, lanes);
-}
-
-/* ---- Staging --------------------------------------------------------------------------------- */
-
-/* A part of a block. Its lanes are whole vectors, or fewer than one. */
-typedef struct area {
-    int64_t lane;
-    int64_t width;
-    int64_t row;
-    int64_t rows;
-} area;
-
-AXF_INLINE double load_half(axf_type type, const void *data, int64_t at, bool low, bool *has_low) {
-    if (!axf_is_float(type) && axf_fits_double(type)) {
-        return (double)axf_load_integer(type, data, at);
-    }
-    axf_factor x = axf_load_factor(type, data, at);
-    *has_low |= x.low != 0.0;
-    return low ? x.low : x.high;
-}
-
-/* Writes the high or low halves of an area's numbers as rows of `pitch` doubles. Returns whether
- * any has a low half. */
-AXF_INLINE bool stage_as(axf_type type, const cpu_factors *x, area in, int64_t pitch, bool low,
-                         double *restrict out) {
-    bool has_low = false;
-    int64_t stride = x->row_stride;
-    const int64_t *offsets = x->offsets + (x->spacing == CPU_LISTED ? in.lane : 0);
-    const void *data =
-        axf_element(type, x->data, in.row * stride + (x->spacing == CPU_ADJACENT ? in.lane : 0));
-    if (x->spacing == CPU_REPEATED && in.width >= WIDTH) {
-        for (int64_t row = 0; row < in.rows; row++) {
-            reals both = in_turn(load_half(type, data, row * stride, low, &has_low),
-                                 load_half(type, data, row * stride + offsets[1], low, &has_low));
-            for (int64_t v = 0; v < UNROLL; v++) {
-                store_reals(out + row * pitch + v * WIDTH, both);
-            }
-        }
-        return has_low;
-    }
-    for (int64_t row = 0; row < in.rows; row++) {
-        const void *from = axf_element(type, data, row * stride);
-        double *to = out + row * pitch;
-        if (in.width < WIDTH) {
-            store_reals(to, (reals){0});
-            for (int64_t i = 0; i < in.width; i++) {
-                to[i] = load_half(type, from, offsets[i], low, &has_low);
-            }
-        } else if (x->spacing == CPU_ADJACENT && axf_fits_double(type)) {
-            for (int64_t i = 0; i < in.width; i += WIDTH) {
-                __builtin_prefetch((const char *)axf_element(type, from, i) + 2048);
-                reals wide = load_widened(type, axf_element(type, from, i));
-                /* An integer below 2^51 is the low bits of its sum with this. */
-                const reals offset = broadcast(0x1.8p52);
-                store_reals(to + i, axf_is_float(type)
-                                        ? wide
-                                        : (reals)((integers)wide + (integers)offset) - offset);
-            }
-        } else if (x->spacing == CPU_ADJACENT) {
-            for (int64_t i = 0; i < in.width; i++) {
-                to[i] = load_half(type, from, i, low, &has_low);
-            }
-        } else {
-            break;
-        }
-    }
-    /* A vector of lanes goes down all the rows, which keeps its offsets in registers. */
-    for (int64_t i = 0; x->spacing == CPU_LISTED && i + WIDTH <= in.width; i += WIDTH) {
-        for (int64_t row = 0; row < in.rows; row++) {
-            const void *from = axf_element(type, data, row * stride);
-            reals some;
-#pragma GCC unroll 8
-            for (int j = 0; j < WIDTH; j++) {
-                some[j] = load_half(type, from, offsets[i + j], low, &has_low);
-            }
-            store_reals(out + row * pitch + i, some);
-        }
-    }
-    return has_low;
-}
-
-static bool stage(const cpu_factors *x, area in, bool low, double *out, stream *staged) {
-    bool repeats = x->spacing == CPU_REPEATED && in.width >= WIDTH;
-    int64_t pitch = repeats ? STEP : axf_max(in.width, WIDTH);
-    *staged = (stream){(const char *)out, false, repeats ? 0 : 8, x->row_stride ? 8 * pitch : 0, 0};
-    in.rows = x->row_stride ? in.rows : 1;
-    switch (x->type) {
-#define CASE(type)                                                                                 \
-    case type:                                                                                     \
-        return stage_as(type, x, in, pitch, low && !axf_fits_double(type), out);
-        AXF_EACH_TYPE(CASE)
-    }
-    return false;
-}
-
-AXF_INLINE bool is_direct(const cpu_factors *x) {
-    return x->spacing == CPU_ADJACENT && (x->type == AXF_F32 || x->type == AXF_F64);
-}
-
-/* Returns whether the numbers have low halves, which the stream leaves out. */
-AXF_INLINE bool open_stream(const cpu_dot_block *block, const cpu_factors *x, area in, double *room,
-                            stream *opened) {
-    if (!is_direct(x) || in.width < WIDTH) {
-        return stage(x, in, false, room, opened);
-    }
-    int64_t size = x->type == AXF_F32 ? 4 : 8;
-    int64_t row_bytes = x->row_stride * size;
-    /* Prefetch along a long stream; otherwise the same lanes, some rows on. */
-    int64_t ahead = block->width * size > 4096 ? 512 : axf_max(2048, BAND * row_bytes);
-    *opened = (stream){(const char *)x->data + in.row * row_bytes + in.lane * size, size == 4, size,
-                       row_bytes, ahead};
-    return false;
-}
-
-static void add_area(const cpu_dot_block *block, area in, double *lanes) {
-    _Alignas(64) double a[STAGED];
-    _Alignas(64) double b[STAGED];
-    patch p = {.width = axf_max(in.width, WIDTH),
-               .rows = in.rows,
-               .fresh = block->fresh && in.row == 0,
-               .probed = true};
-    bool low_a = open_stream(block, &block->a, in, a, &p.a);
-    bool low_b = open_stream(block, &block->b, in, b, &p.b);
-    add_patch(block, &p, lanes + in.lane);
-
-    /* The halves of large integers, changing one operand at a time. */
-    p.fresh = p.probed = false;
-    if (low_a) {
-        stage(&block->a, in, true, a, &p.a);
-        add_patch(block, &p, lanes + in.lane);
-    }
-    if (low_b) {
-        stage(&block->b, in, true, b, &p.b);
-        add_patch(block, &p, lanes + in.lane);
-    }
-    if (low_a && low_b) {
-        stage(&block->a, in, false, a, &p.a);
-        add_patch(block, &p, lanes + in.lane);
-    }
-}
-
-void FOR_PATH(cpu_add_products)(const cpu_dot_block *block, double *lanes) {
-    const cpu_factors *a = &block->a;
-    const cpu_factors *b = &block->b;
-    int64_t whole = block->width / WIDTH * WIDTH;
-    bool direct = is_direct(a) && is_direct(b) && whole == block->width;
-    bool unlimited = (is_direct(a) || a->spacing == CPU_REPEATED) &&
-                     (is_direct(b) || b->spacing == CPU_REPEATED);
-    int64_t band = block->width <= STEP       ? (direct ? block->rows : STAGED / STEP)
-                   : a->by_lane || b->by_lane ? TURNED_BAND
-                   : block->width > 128 && block->method == AXF_DOT_QUICK && unlimited ? WIDE_BAND
-                                                                                       : BAND;
-    band = axf_min(band, block->rows);
-    int64_t chunk = unlimited ? whole : STAGED / STEP / band * STEP;
-    for (int64_t row = 0; row < block->rows; row += band) {
-        int64_t rows = axf_min(band, block->rows - row);
-        for (int64_t lane = 0; lane < whole; lane += chunk) {
-            add_area(block, (area){lane, axf_min(chunk, whole - lane), row, rows}, lanes);
-        }
-        if (whole < block->width) {
-            add_area(block, (area){whole, block->width - whole, row, rows}, lanes);
-        }
-    }
 }
 
 /* ---- Enclosures, rounding to nearest --------------------------------------------------------- */

@@ -39,6 +39,9 @@ typedef enum access { CONSECUTIVE, STRIDED, PARTIAL } access;
 
 cpu_adder FOR_PATH(cpu_adder)(axf_type type, bool skip_nan);
 void FOR_PATH(cpu_items)(axf_kernel kernel, const void *job, int64_t begin, int64_t end);
+struct cpu_patch;
+void FOR_PATH(cpu_add_patch)(const struct cpu_dot_block *block, const struct cpu_patch *p,
+                             double *lanes);
 void FOR_PATH(cpu_add_products)(const struct cpu_dot_block *block, double *lanes);
 void FOR_PATH(cpu_enclose_lanes)(const struct cpu_dot_block *block, double *lanes, int64_t count,
                                  double *joined);
@@ -65,6 +68,16 @@ AXF_INLINE void store_floats(float *to, reals x) {
 
 AXF_INLINE reals broadcast(double x) {
     return x - (reals){0};
+}
+
+/* The one in even lanes, the other in odd ones. */
+AXF_INLINE reals in_turn(double even, double odd) {
+    reals x;
+#pragma GCC unroll 8
+    for (int i = 0; i < WIDTH; i++) {
+        x[i] = i % 2 ? odd : even;
+    }
+    return x;
 }
 
 AXF_INLINE reals magnitude(reals x) {

@@ -5,10 +5,13 @@
 
 namespace {
 
+// These leave a thread 80 registers. With a sum's 64, the compiler starts half of the loads late.
+constexpr int DOT_THREADS = 256;
+constexpr int DOT_RESIDENT = 768;
 // The bytes of both operands that a thread has in flight. A broadcast or repeated one comes from
 // the cache, so it takes twice a sum's 64 to keep the memory busy; cascades lack the registers.
 constexpr int INTERVAL_BYTES = 128;
-constexpr int CASCADE_BYTES = 64;
+constexpr int CASCADE_BYTES = 96;
 constexpr int MOST_LOADS = 8;
 // The threads along a row, where rows share the second operand: a block then takes several rows,
 // and all but one find it in the first-level cache.
@@ -46,9 +49,9 @@ struct dot_job {
 
 // With ACROSS, the elements of a load belong to neighbouring columns, and otherwise to one.
 template <typename Loader, axf_dot_method METHOD, bool ACROSS>
-__global__ __launch_bounds__(MAX_THREADS,
-                             RESIDENT_THREADS /
-                                 MAX_THREADS) void dot_kernel(const __grid_constant__ dot_job job) {
+__global__ __launch_bounds__(DOT_THREADS,
+                             DOT_RESIDENT /
+                                 DOT_THREADS) void dot_kernel(const __grid_constant__ dot_job job) {
     constexpr int COLUMNS = ACROSS ? Loader::COUNT : 1;
     constexpr int PARTS = Loader::MOST_PARTS;
     axf_dot_kind kind = Loader::kind(job.walk);
@@ -166,9 +169,10 @@ axfold_status launch(const request &r) {
     const axf_products &p = r.products;
     int across = ACROSS ? Loader::COUNT : 1;
     int along = ACROSS ? 1 : Loader::COUNT;
-    bool sharing = p.b.kept.stride[0] == 0 && p.b.kept.extent[0] >= 8 * MAX_THREADS / SHARING_DEPTH;
+    bool sharing = p.b.kept.stride[0] == 0 && p.b.kept.extent[0] >= 8 * DOT_THREADS / SHARING_DEPTH;
     tiling t = choose_tiling(r.queue->processors, axf_as_terms(&p, &p.a), across, along,
-                             batch_of<Loader>(METHOD), sharing ? SHARING_DEPTH : MAX_THREADS);
+                             batch_of<Loader>(METHOD),
+                             {DOT_THREADS, DOT_RESIDENT, sharing ? SHARING_DEPTH : DOT_THREADS});
     dot_job job = {make_product_walk(p, across, along), t, {}};
     AXF_TRY(open_splits(r.queue, t.splits, r.out, &job.out, r.error));
     dot_kernel<Loader, METHOD, ACROSS>

@@ -141,7 +141,7 @@ __device__ __forceinline__ void for_each_pair(const product_walk &walk, int64_t 
         }
     }
     // Offsets take registers too.
-    constexpr int FEWER = BATCH > 2 ? (BATCH + 1) / 2 : BATCH;
+    constexpr int FEWER = BATCH > 4 ? BATCH / 2 : BATCH;
 #pragma unroll 1
     for (; first < end; first += FEWER * step) {
         int64_t a_at[FEWER];

@@ -31,10 +31,16 @@ inline bool packs_align(const axf_terms &terms, const axf_dims &along, const axf
            all % (pack * parts) == 0;
 }
 
-// A load brings `across` outputs or `along` terms, and a thread has `batch` loads in flight. At
-// most `deepest` threads share a row.
+// The most threads: in a block, on a multiprocessor, and along one row.
+struct thread_limits {
+    int block = MAX_THREADS;
+    int resident = RESIDENT_THREADS;
+    int row = MAX_THREADS;
+};
+
+// A load brings `across` outputs or `along` terms, and a thread has `batch` loads in flight.
 inline tiling choose_tiling(int processors, const axf_terms &terms, int across, int along,
-                            int64_t batch, int deepest = MAX_THREADS) {
+                            int64_t batch, thread_limits room = {}) {
     // Loads of a thread that make its share of the block's merge small.
     constexpr int64_t WORTHWHILE = 16;
     // Blocks for each place on the device, so that the multiprocessors finish together.
@@ -46,27 +52,27 @@ inline tiling choose_tiling(int processors, const axf_terms &terms, int across, 
     if (axf_runs_along_terms(&terms)) {
         int64_t each = t.length < 32 * batch ? batch : WORTHWHILE;
         t.x = 1;
-        t.y = power_of_two_below(axf_min(t.length / each, deepest));
+        t.y = power_of_two_below(axf_min(t.length / each, room.row));
         // Short runs, with those of the next outputs between them: take each run whole.
         int64_t run = terms.reduced.extent[0] / along;
-        if (run <= 8 && t.length / run >= WORTHWHILE && t.columns * run >= MAX_THREADS) {
+        if (run <= 8 && t.length / run >= WORTHWHILE && t.columns * run >= room.block) {
             t.y = (int)run;
         }
     } else {
         // Narrow columns are taken whole, so that the rows of a block are unbroken memory.
         int64_t width = terms.kept.extent[0] / across;
         t.x = (int)(width <= 32 ? width : 32);
-        int64_t busy = 2 * WAVES * processors * RESIDENT_THREADS;
+        int64_t busy = 2 * WAVES * processors * room.resident;
         int64_t wanted = axf_min(t.length / WORTHWHILE, axf_pieces(busy, t.columns));
         int fills_warp = power_of_two_below(axf_min(t.length / batch, 32 / t.x));
-        t.y = (int)axf_clamp(wanted, fills_warp, MAX_THREADS / t.x);
+        t.y = (int)axf_clamp(wanted, fills_warp, room.block / t.x);
         // Steps of whole warps keep each warp's loads aligned.
         int lined = 32 / std::gcd(32, t.x);
         t.y -= t.y > lined ? t.y % lined : 0;
     }
     // Small blocks leave their place sooner when their columns are short.
-    t.z = (int)axf_max(1, (t.x * t.y <= 32 ? 128 : MAX_THREADS) / (t.x * t.y));
-    int64_t places = processors * (RESIDENT_THREADS / (axf_pieces(t.threads(), 32) * 32));
+    t.z = (int)axf_max(1, (t.x * t.y <= 32 ? 128 : room.block) / (t.x * t.y));
+    int64_t places = processors * (room.resident / (axf_pieces(t.threads(), 32) * 32));
     t.split(WAVES * places, WORTHWHILE, AXF_MAX_RUN / along);
     return t;
 }

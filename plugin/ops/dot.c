@@ -103,7 +103,9 @@ static axfold_status choose_engine(axf_step *step, const axf_array *large, const
     bool moves = axf_on_host(large->device) && !axf_on_host(small->device) &&
                  (step->wanted != AXF_AUTO || elements_of(small) == elements_of(large));
     AXF_TRY(axf_run_where_data_is(step, moves ? small : large));
-    return axf_follow_host(step, (moves ? large : small)->device);
+    return axf_same_device(large->device, small->device)
+               ? AXFOLD_OK
+               : axf_follow_host(step, (moves ? large : small)->device);
 }
 
 /* An operand that serves many tiles is read once, if there is room for it. */
