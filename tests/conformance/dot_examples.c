@@ -195,8 +195,16 @@ void dot_plans_from_descriptions(void **state) {
         axfold_array(NULL, axfold_dtype_named("float64"), 1, (int64_t[]){7}, NULL);
     axfold_value data = axfold_array(NULL, axfold_dtype_named("complex64"), 3, (int64_t[]){5, 6, 7},
                                      (int64_t[]){1, 5, 30});
+    /* The second input names the axes, and the first the one that it leaves. */
+    axfold_value names[] = {axfold_text("particle"), axfold_text("angle"), axfold_text(""),
+                            axfold_text("radius")};
+    const axfold_value *items[] = {&names[0], &names[1], &names[2], &names[3]};
+    record facts[2] = {0};
+    data.meta = put(&facts[0], "dims", axfold_list(3, items));
+    weights.meta = put(&facts[1], "dims", axfold_list(1, items + 3));
     axfold_value *plan = NULL;
-    assert_int_equal(try_dot(true, weights, data, "axes", axfold_integer(-1), &plan), AXFOLD_OK);
+    assert_int_equal(try_dot(true, weights, data, "axes", names[3], &plan), AXFOLD_OK);
+    assert_string_equal(axfold_member(plan->meta, "dims")->items[1]->text, "angle");
     assert_string_equal(axfold_dtype_name(plan->array.dtype), "complex128");
     assert_int_equal(plan->array.ndim, 2);
     assert_memory_equal(plan->array.shape, ((int64_t[]){5, 6}), 2 * sizeof(int64_t));
