@@ -7,6 +7,7 @@ enum {
     LONG_RUN = 24,
     /* Unbroken bytes that make a row of lanes worth a visit. */
     WIDE_BYTES = 256,
+    VECTOR_BYTES = 64,
     /* With few rows, a strip should stay in the first-level cache until its results are stored. */
     FEW_ROWS = 12,
     TASK_BYTES = 256 << 10,
@@ -94,12 +95,17 @@ static int axis_to_share(const axf_dims *memory, int64_t enough) {
     return axis;
 }
 
-/* As many as leave each enough rows, in whole vectors if they cannot take the axis at once. */
+/* Enough to fill a vector, and more while each keeps enough rows. */
 static int64_t slots_for(const axf_extremes_job *job, int axis, int64_t lanes) {
     int64_t extent = job->rows.memory.extent[axis];
-    int64_t least = axf_pieces(64 / job->contest.ranking.size, job->strip);
-    int64_t most = axf_clamp(job->rows.count / WORTHWHILE, least, lanes / job->strip);
-    return extent <= most ? extent : (int64_t)1 << (axf_bits_below(most + 1) - 1);
+    int64_t size = job->contest.ranking.size;
+    int64_t slots = 1;
+    while (
+        slots < extent && 2 * slots * job->strip <= lanes &&
+        (slots * job->strip * size < VECTOR_BYTES || 2 * slots * WORTHWHILE <= job->rows.count)) {
+        slots *= 2;
+    }
+    return axf_min(slots, extent);
 }
 
 static void choose_lanes(axf_extremes_job *job) {
@@ -151,7 +157,7 @@ static int64_t plan_strips(const axf_walkers *walkers, axf_extremes_job *job, in
     job->strip = axf_min(job->strip, job->across);
     int64_t bytes = each * job->strip;
     job->bundle = axf_max(1, TASK_BYTES / bytes);
-    int64_t shared = walkers->threads > 1 ? walkers->threads * TASKS_A_THREAD / strips : 1;
+    int64_t shared = walkers->threads > 1 ? (int64_t)walkers->threads * TASKS_A_THREAD / strips : 1;
     int64_t wanted = axf_max(axf_min(shared, bytes / TASK_BYTES), bytes / MOST_TASK_BYTES);
     *parts = split_rows(walkers, job, wanted, 4 * (int64_t)WORTHWHILE);
     return *parts * axf_pieces(strips, job->bundle);

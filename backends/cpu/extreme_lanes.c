@@ -45,8 +45,10 @@ static void find_lanes(const axf_extremes_job *job, const cpu_strip *strip, lane
         return;
     }
     list_offsets(kept, strip->output, strip->outputs, l->offsets);
-    for (int64_t i = strip->outputs; i < l->count; i++) {
-        l->offsets[i] = l->offsets[i - strip->outputs] + job->slots.stride;
+    for (int64_t slot = 1; slot < slots; slot++) {
+        for (int64_t o = 0; o < strip->outputs; o++) {
+            l->offsets[slot * strip->outputs + o] = l->offsets[o] + slot * job->slots.stride;
+        }
     }
 }
 

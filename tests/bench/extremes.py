@@ -128,5 +128,7 @@ def suite(build: Path, backend: str, only: str) -> None:
         print()
         for operation, ratios in bench.ratios.items():
             if ratios and cases is usual:
-                bar(f"{operation}, geometric mean against {bench.peer}", geometric_mean(ratios), 1.0)
+                bar(
+                    f"{operation}, geometric mean against {bench.peer}", geometric_mean(ratios), 1.0
+                )
     bench.finish()

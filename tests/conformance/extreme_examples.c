@@ -5,7 +5,7 @@
 
 static uint64_t search_list(int search, const char *type, int64_t count, const void *terms,
                             bool skip_nan) {
-    trial t = {.input = {axfold_dtype_named(type), 1, {count}},
+    trial t = {.input = {axfold_dtype_named(type), 1, .shape = {count}},
                .axes = 1,
                .skip_nan = skip_nan,
                .buffer = terms};
@@ -18,7 +18,7 @@ void extremes_give_the_reference_values(void **state) {
     /* [[1, 7], [7, 2]] is the same buffer in both orders, but its first 7 is not the same element.
      */
     for (int order = 0; order < 2; order++) {
-        trial t = {.input = {axfold_dtype_named("int32"), 2, {2, 2}},
+        trial t = {.input = {axfold_dtype_named("int32"), 2, .shape = {2, 2}},
                    .axes = 3,
                    .buffer = (int32_t[]){1, 7, 7, 2}};
         lay_out_densely(&t.input, order, 0);
@@ -66,7 +66,7 @@ void extremes_of_every_short_number(void **state) {
             set_bits(buffer, type, count + j, (uint64_t)(j + 1));
             set_bits(buffer, type, 2 * count + j, (uint64_t)(j + count / 2));
         }
-        trial t = {.input = {type, 2, {3, count}}, .axes = 1, .buffer = buffer};
+        trial t = {.input = {type, 2, .shape = {3, count}}, .axes = 1, .buffer = buffer};
         lay_out_densely(&t.input, false, 0);
         run_searches(&t, ANY_BITS, 15);
         t.skip_nan = true;
@@ -106,7 +106,7 @@ void extremes_refuse_what_has_no_answer(void **state) {
         expect_refusal(search,
                        axfold_array(data, axfold_dtype_named("complex64"), 1, (int64_t[]){2}, NULL),
                        false, "complex numbers have no order");
-        trial none = {.input = {real, 2, {3, 0}}, .axes = 1};
+        trial none = {.input = {real, 2, .shape = {3, 0}}, .axes = 1};
         lay_out_densely(&none.input, false, 0);
         run_searches(&none, ANY_BITS, 1U << search);
     }
