@@ -3,7 +3,7 @@
 
 #include "backends/common/extremes.h"
 #include "backends/cuda/queue.cuh"
-#include "backends/cuda/walk.cuh"
+#include "backends/cuda/sum_tiling.cuh"
 
 // Launches a job whose outputs have only a few terms each, or returns false.
 bool cuda_extremes_of_few(axf_queue *queue, const axf_extremes_job &job);

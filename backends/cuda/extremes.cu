@@ -1,17 +1,8 @@
 // min, max, argmin and argmax, on the tiling of the sums.
 #include "backends/cuda/leaders.cuh"
 
-#include <numeric>
-
 namespace {
 
-constexpr int MAX_THREADS = 512;
-// With 64 registers each, this many threads fit a multiprocessor.
-constexpr int RESIDENT_THREADS = 1024;
-// Loads of a thread that make its share of the block's merge small.
-constexpr int64_t WORTHWHILE = 16;
-// Blocks for each place on the device, so that the multiprocessors finish together.
-constexpr int64_t WAVES = 3;
 // Rows with this many unbroken bytes may be read in any order, and so in the logical one.
 constexpr int64_t WIDE_BYTES = 256;
 // Of a thread, so that a block can count its own in 32 bits.
@@ -108,37 +99,37 @@ void launch_merge(axf_queue *queue, const axf_candidate *parts, int64_t count,
     merge_kernel<<<(unsigned)t.blocks(), t.threads(), 0, queue->stream>>>(parts, t, contest);
 }
 
-// Whether every pack along the first axis of `along` is whole and aligned.
-bool packs_align(const axf_extremes_job &job, const axf_dims &along, const axf_dims &other,
-                 int pack) {
-    int64_t all = along.extent[0] | (uintptr_t)job.data / job.contest.ranking.size;
-    for (int d = 1; d < along.rank; d++) {
-        all |= along.stride[d];
-    }
-    for (int d = 0; d < other.rank; d++) {
-        all |= other.extent[d] > 1 ? other.stride[d] : 0;
-    }
-    return along.stride[0] == 1 && all % pack == 0;
-}
-
 struct plan {
     axf_rows rows;
-    bool along_terms;
     loads kind;
     keeps kept;
     bool ragged;
     int across;
     int along;
+    tiling threads;
 };
 
-plan choose_plan(const axf_extremes_job &job) {
-    int size = job.contest.ranking.size;
+// The terms of a sum that reads the same elements, forwards along its first axis.
+axf_terms as_terms(const axf_extremes_job &job, axf_type type, const axf_rows &rows) {
+    axf_terms terms = {};
+    terms.data = job.data;
+    terms.type = type;
+    terms.outputs = job.contest.outputs;
+    terms.terms = rows.count;
+    terms.kept = job.kept;
+    terms.reduced = rows.memory;
+    terms.reduced.stride[0] = axf_max(rows.memory.stride[0], -rows.memory.stride[0]);
+    return terms;
+}
+
+plan choose_plan(int processors, const axf_extremes_job &job, axf_type type) {
+    int size = axf_size(type);
     plan p = {job.rows};
     const axf_dims &memory = p.rows.memory;
     axf_sort_rows(&p.rows, &memory);
-    p.along_terms = job.contest.outputs == 1 ||
-                    axf_distance(memory.stride[0]) < axf_distance(job.kept.stride[0]);
-    if (!p.along_terms && job.kept.extent[0] * size >= WIDE_BYTES) {
+    const axf_terms terms = as_terms(job, type, p.rows);
+    bool along_terms = axf_runs_along_terms(&terms);
+    if (!along_terms && job.kept.extent[0] * size >= WIDE_BYTES) {
         p.rows = job.rows;
     }
     bool ordered = true;
@@ -147,50 +138,22 @@ plan choose_plan(const axf_extremes_job &job) {
     }
     p.kept = !job.contest.indexed ? keeps::NOTHING : ordered ? keeps::NUMBER : keeps::INDEX;
 
-    p.kind = p.along_terms ? loads::TERMS : loads::OUTPUTS;
+    p.kind = along_terms ? loads::TERMS : loads::OUTPUTS;
     int pack = pack_size(size, p.kind);
-    bool aligned = p.along_terms
-                       ? packs_align(job, memory, job.kept, pack)
-                       : p.kept != keeps::INDEX && packs_align(job, job.kept, memory, pack);
-    p.ragged = p.along_terms && !aligned && memory.rank == 1 && memory.stride[0] == 1 &&
+    bool aligned = along_terms
+                       ? packs_align(terms, memory, job.kept, pack)
+                       : p.kept != keeps::INDEX && packs_align(terms, job.kept, memory, pack);
+    p.ragged = along_terms && !aligned && memory.rank == 1 && memory.stride[0] == 1 &&
                p.rows.count >= 6 * pack;
     p.kind = aligned || p.ragged ? p.kind : loads::ONE;
     p.across = p.kind == loads::OUTPUTS ? pack : 1;
     p.along = p.kind == loads::TERMS ? pack : 1;
+
+    tiling &t = p.threads;
+    t = choose_tiling(processors, terms, p.across, p.along, batch_size(p.across * p.along * size));
+    t.span = axf_min(t.span, MOST_TERMS / p.along * t.y);
+    t.splits = axf_pieces(t.length, t.span);
     return p;
-}
-
-tiling choose_tiling(const axf_queue *queue, const axf_extremes_job &job, const plan &p) {
-    tiling t = {};
-    t.columns = job.contest.outputs / p.across;
-    t.length = p.rows.count / p.along;
-    int64_t batch = batch_size(p.across * p.along * job.contest.ranking.size);
-
-    if (p.along_terms) {
-        int64_t each = t.length < 32 * batch ? batch : WORTHWHILE;
-        t.x = 1;
-        t.y = power_of_two_below(axf_min(t.length / each, MAX_THREADS));
-        // Short runs, with those of the next outputs between them: take each run whole.
-        int64_t run = p.rows.memory.extent[0] / p.along;
-        if (run <= 8 && t.length / run >= WORTHWHILE && t.columns * run >= MAX_THREADS) {
-            t.y = (int)run;
-        }
-    } else {
-        // Narrow columns are taken whole, so that the rows of a block are unbroken memory.
-        t.x = (int)axf_min(job.kept.extent[0] / p.across, 32);
-        int64_t busy = 2 * WAVES * queue->processors * RESIDENT_THREADS;
-        int64_t wanted = axf_min(t.length / WORTHWHILE, axf_pieces(busy, t.columns));
-        int fills_warp = power_of_two_below(axf_min(t.length / batch, 32 / t.x));
-        t.y = (int)axf_clamp(wanted, fills_warp, MAX_THREADS / t.x);
-        // Steps of whole warps keep each warp's loads aligned.
-        int lined = 32 / std::gcd(32, t.x);
-        t.y -= t.y > lined ? t.y % lined : 0;
-    }
-    // Small blocks leave their place sooner when their columns are short.
-    t.z = (int)axf_max(1, (t.x * t.y <= 32 ? 128 : MAX_THREADS) / (t.x * t.y));
-    int64_t places = queue->processors * (RESIDENT_THREADS / (axf_pieces(t.threads(), 32) * 32));
-    t.split(WAVES * places, WORTHWHILE, MOST_TERMS / p.along);
-    return t;
 }
 
 template <int SIZE, loads KIND> auto kernel_for(keeps kept) {
@@ -204,12 +167,12 @@ template <int SIZE, loads KIND> auto kernel_for(keeps kept) {
 }
 
 template <int SIZE> bool launch(axf_queue *queue, const axf_extremes_job &job) {
-    plan p = choose_plan(job);
+    plan p = choose_plan(queue->processors, job, WHOLE<SIZE>);
     search s = {job.data,
                 p.ragged ? p.rows.count : 0,
                 p.rows.first,
                 p.rows.logical.stride[0],
-                choose_tiling(queue, job, p),
+                p.threads,
                 make_walker(job.kept, p.across),
                 walker_of(p.rows.memory, p.along),
                 walker_of(p.rows.logical, p.along),

@@ -3,11 +3,7 @@
 
 namespace {
 
-// With at most this many terms, a thread takes several outputs to have enough loads in flight.
-constexpr int FEW_TERMS = 15;
 constexpr int SHORT_THREADS = 256;
-// With 64 registers each, this many fit a multiprocessor.
-constexpr int SHORT_BLOCKS = 4;
 
 struct short_search {
     const void *data;
@@ -24,9 +20,8 @@ __host__ __device__ constexpr int outputs_at_once(int size) {
 }
 
 template <int SIZE, bool INDEXED>
-__global__
-__launch_bounds__(SHORT_THREADS,
-                  SHORT_BLOCKS) void short_kernel(const __grid_constant__ short_search job) {
+__global__ __launch_bounds__(SHORT_THREADS, RESIDENT_THREADS / SHORT_THREADS) void short_kernel(
+    const __grid_constant__ short_search job) {
     constexpr int OUTPUTS = outputs_at_once(SIZE);
     constexpr int TERMS = 4;
     using piece = pack<WHOLE<SIZE>, 1>;

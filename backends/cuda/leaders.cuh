@@ -3,9 +3,6 @@
 
 #include "backends/cuda/contest.cuh"
 
-// For each thread, to keep the memory busy.
-constexpr int BYTES_IN_FLIGHT = 64;
-
 // What one load brings.
 enum class loads { ONE, TERMS, OUTPUTS };
 
@@ -16,10 +13,6 @@ enum class keeps { NOTHING, NUMBER, INDEX };
 __host__ __device__ constexpr int pack_size(int size, loads kind) {
     int most = 16 / size;
     return kind == loads::TERMS ? most : kind == loads::OUTPUTS ? (most < 4 ? most : 4) : 1;
-}
-
-__host__ __device__ constexpr int batch_size(int load_bytes) {
-    return load_bytes < 4 ? 16 : BYTES_IN_FLIGHT / load_bytes;
 }
 
 struct search {
