@@ -26,7 +26,7 @@ function(axfold_cpu_path path)
   target_sources(axfold_cpu PRIVATE $<TARGET_OBJECTS:axfold_cpu_${path}>)
 endfunction()
 
-set_source_files_properties(cpu/lanes.c PROPERTIES COMPILE_OPTIONS -frounding-math)
+set_source_files_properties(cpu/dot_lanes.c cpu/lanes.c PROPERTIES COMPILE_OPTIONS -frounding-math)
 axfold_cpu_path(portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   # Interleaving the long chains of dependent adds lets a CPU overlap them.

@@ -8,7 +8,10 @@
  * each lane of a warp a sound copy of its own, and the results are silently wrong.
  *
  * Nor should it take both `a && b` and `a || b` of two tests of its job: ptxas 13.0 makes them one
- * instruction with two results, and can then use the wrong one. */
+ * instruction with two results, and can then use the wrong one.
+ *
+ * A 64-bit value that is either zero or something just loaded can be read before ptxas 13.0's
+ * instruction has cleared it, and is then wrong at random. `./dev hazards` finds such places. */
 #ifndef AXF_COMMON_KERNELS_H
 #define AXF_COMMON_KERNELS_H
 

@@ -92,10 +92,14 @@ AXF_INLINE uint64_t axf_load_limb(axf_wide_access access, const uint8_t *low, in
                                   int bytes) {
     uint64_t limb = 0;
     if (access == AXF_BY_BYTES) {
-        for (int k = 0; k < 8; k++) {
-            limb |= k < bytes ? (uint64_t)low[k * step] << 8 * k : 0;
+        /* In halves: a 64-bit choice between a byte and zero draws the third fault of kernels.h. */
+        uint32_t lower = 0;
+        uint32_t upper = 0;
+        for (int k = 0; k < 4; k++) {
+            lower |= k < bytes ? (uint32_t)low[k * step] << 8 * k : 0;
+            upper |= k + 4 < bytes ? (uint32_t)low[(k + 4) * step] << 8 * k : 0;
         }
-        return limb;
+        return (uint64_t)upper << 32 | lower;
     }
     const void *word = step < 0 ? low - 7 : low;
     if (access == AXF_BY_WORDS) {
