@@ -3,14 +3,6 @@
 #ifndef AXF_COMMON_KERNEL_LIST_H
 #define AXF_COMMON_KERNEL_LIST_H
 
-#include "lists/dot_kernels.h"
-#include "lists/extremes_kernels.h"
-#include "lists/lead_kernels.h"
-#include "lists/permute_kernels.h"
-#include "lists/sparse_kernels.h"
-#include "lists/views_kernels.h"
-#include "lists/wide_kernels.h"
-
 #define AXF_LINES_IN_TASK 256
 
 /* clang-format off */
@@ -30,7 +22,10 @@
         X(point_lines, 16384) X(tally_piece, 16384) X(place_piece, 8192) \
     X(blank, 1 << 18) X(scatter, 16384) \
     X(xxz_width, 4096) X(xxz_rows, 4096) X(xxz_exact, 256) \
-    WIDE_KERNELS(X) EXTREMES_KERNELS(X) PERMUTE_KERNELS(X) DOT_KERNELS(X) VIEWS_KERNELS(X) SPARSE_KERNELS(X) LEAD_KERNELS(X)
+    X(merge_heads, 16384) X(merge_addends, 16384) \
+    X(extremes, 1) X(merge_extremes, 4096) \
+    X(permute, 1) \
+    X(wide_bounds, 65536) X(wide_count, 1) X(wide_settle, 1)
 /* clang-format on */
 
 /* Those that only the cpu backend has. */

@@ -18,9 +18,12 @@
 #include "backends/common/kernel_list.h"
 
 #include "backends/common/arrange.h"
+#include "backends/common/extremes.h"
 #include "backends/common/inspect.h"
 #include "backends/common/krylov.h"
 #include "backends/common/line_fallback.h"
+#include "backends/common/merge.h"
+#include "backends/common/permute.h"
 #include "backends/common/pieces.h"
 #include "backends/common/prefix.h"
 #include "backends/common/radix.h"
@@ -29,14 +32,8 @@
 #include "backends/common/sift.h"
 #include "backends/common/sparse_sum.h"
 #include "backends/common/symmetry.h"
+#include "backends/common/wide_count.h"
+#include "backends/common/wide_settle.h"
 #include "backends/common/xxz.h"
-
-#include "lists/dot_walks.h"
-#include "lists/extremes_walks.h"
-#include "lists/lead_walks.h"
-#include "lists/permute_walks.h"
-#include "lists/sparse_walks.h"
-#include "lists/views_walks.h"
-#include "lists/wide_walks.h"
 
 #endif

@@ -21,7 +21,10 @@
     X(fill_across) \
     X(place_piece) \
     X(scatter) \
-    WIDE_CPU_WALKS(X) EXTREMES_CPU_WALKS(X) PERMUTE_CPU_WALKS(X) DOT_CPU_WALKS(X) VIEWS_CPU_WALKS(X) SPARSE_CPU_WALKS(X) LEAD_CPU_WALKS(X)
+    X(extremes) \
+    X(permute) \
+    X(wide_count) \
+    X(wide_settle)
 /* clang-format on */
 
 #define DECLARE_WALK(name)                                                                         \

@@ -16,7 +16,10 @@
     X(fill_along) \
     X(mark_across) \
     X(fill_across) \
-    WIDE_CUDA_WALKS(X) EXTREMES_CUDA_WALKS(X) PERMUTE_CUDA_WALKS(X) DOT_CUDA_WALKS(X) VIEWS_CUDA_WALKS(X) SPARSE_CUDA_WALKS(X) LEAD_CUDA_WALKS(X)
+    X(extremes) \
+    X(permute) \
+    X(wide_count) \
+    X(wide_settle)
 // clang-format on
 
 #define DECLARE_WALK(name)                                                                         \

@@ -1,17 +1,5 @@
 #include "conformance/target.h"
-#include "lists/dot_cases.h"
-#include "lists/extremes_cases.h"
-#include "lists/lead_cases.h"
-#include "lists/permute_cases.h"
-#include "lists/sparse_cases.h"
-#include "lists/views_cases.h"
-#include "lists/wide_cases.h"
 #include "support/fixtures.h"
-
-#define MORE_CASES(X)                                                                              \
-    WIDE_CASES(X)                                                                                  \
-    EXTREMES_CASES(X) PERMUTE_CASES(X) DOT_CASES(X) VIEWS_CASES(X) SPARSE_CASES(X) LEAD_CASES(X)
-MORE_CASES(DECLARE_CASE)
 
 static const target targets[] = {
     {"cpu-portable", "cpu", "portable", AXFOLD_DEVICE_CPU},
@@ -97,7 +85,7 @@ int main(int argc, char **argv) {
     }
 
 #define LIST_CASE(name) scratch_test(name),
-    struct CMUnitTest cases[] = {CASES(LIST_CASE) MORE_CASES(LIST_CASE)};
+    struct CMUnitTest cases[] = {CASES(LIST_CASE)};
     const char *why = obstacle();
     if (why) {
         const char *required = getenv("AXFOLD_REQUIRE_GPU");

@@ -115,7 +115,66 @@
     X(sparse_to_dense_of_many_entries) \
     X(xxz_of_random_models) \
     X(xxz_of_named_lattices) \
-    X(xxz_refuses_what_has_no_answer)
+    X(xxz_refuses_what_has_no_answer) \
+    X(dot_gives_the_reference_values) \
+    X(dot_of_integers_overflows_only_at_the_end) \
+    X(dot_takes_the_fallback_only_when_it_must) \
+    X(dot_passes_its_carries_on) \
+    X(dot_of_more_than_2_to_32_products) \
+    X(dot_plans_from_descriptions) \
+    X(dot_refuses_what_has_no_answer) \
+    X(dot_of_random_layouts) \
+    X(dot_of_random_files) \
+    X(dot_of_every_pair_of_types) \
+    X(dot_of_each_kind_of_shape) \
+    X(partial_states_hold_what_their_format_says) \
+    X(merge_of_random_pieces) \
+    X(merge_of_long_pieces) \
+    X(merge_takes_the_whole_range_and_nothing_beyond) \
+    X(extremes_give_the_reference_values) \
+    X(extremes_of_every_short_number) \
+    X(extremes_refuse_what_has_no_answer) \
+    X(extremes_at_indices_beyond_2_to_32) \
+    X(extremes_of_random_layouts) \
+    X(extremes_of_random_files) \
+    X(extremes_of_every_rank) \
+    X(extremes_of_each_kind_of_shape) \
+    X(transpose_of_random_layouts) \
+    X(transpose_of_random_files) \
+    X(transpose_of_each_kind_of_shape) \
+    X(transpose_of_large_arrays) \
+    X(transpose_beyond_the_budget) \
+    X(transpose_at_offsets_beyond_2_to_32) \
+    X(transpose_gives_the_reference_values) \
+    X(transpose_plans_and_carries_names) \
+    X(transpose_refuses_anything_but_a_permutation) \
+    X(wide_sum_gives_the_reference_values) \
+    X(wide_sum_judges_the_edges_of_every_width) \
+    X(wide_sum_of_2_to_25_rows_of_ff) \
+    X(wide_sum_of_more_than_2_to_32_rows) \
+    X(wide_sum_plans_its_results) \
+    X(wide_sum_names_the_first_bad_offset) \
+    X(wide_sum_refuses_bad_arguments) \
+    X(wide_sum_of_random_layouts) \
+    X(wide_sum_of_random_files) \
+    X(wide_sum_of_each_kind_of_shape) \
+    X(wide_sum_carries_through_very_wide_rows) \
+    X(wide_sum_spills_the_totals_of_many_segments) \
+    X(dense_slices_of_random_arrays) \
+    X(dense_slices_of_random_files) \
+    X(dense_slices_serve_as_vectors) \
+    X(dense_slices_that_are_wrong_are_refused) \
+    X(dense_slices_decode_each_of_their_chunks_once) \
+    X(dense_stacks_of_random_files) \
+    X(sparse_slice_of_random_matrices) \
+    X(sparse_slice_is_summed_within_any_budget) \
+    X(sparse_slice_of_long_lines_and_long_steps) \
+    X(sparse_slice_is_copied_in_stored_order) \
+    X(sparse_slice_of_huge_extents) \
+    X(sparse_slice_names_stored_entries) \
+    X(sparse_slice_names_stored_pointers) \
+    X(sparse_slice_checks_a_triangle) \
+    X(sparse_slice_of_a_description)
 /* clang-format on */
 
 #define DECLARE_CASE(name) void name(void **state);

@@ -1,2 +1,0 @@
-/* Lines for plugin/registry.h. */
-#define DOT_OPERATIONS(X) X(axf_dot_operation)

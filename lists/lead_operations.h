@@ -1,2 +1,0 @@
-/* Lines for plugin/registry.h. */
-#define LEAD_OPERATIONS(X) X(axf_merge_operation)

@@ -1,2 +1,0 @@
-/* Lines for common/kernel_list.h. */
-#define PERMUTE_KERNELS(X) X(permute, 1)

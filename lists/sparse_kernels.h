@@ -1,2 +1,0 @@
-/* Lines for common/kernel_list.h. */
-#define SPARSE_KERNELS(X)

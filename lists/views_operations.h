@@ -1,2 +1,0 @@
-/* Lines for plugin/registry.h. */
-#define VIEWS_OPERATIONS(X)

@@ -1,2 +1,0 @@
-/* Lines for plugin/registry.h. */
-#define WIDE_OPERATIONS(X) X(axf_wide_sum_operation)
