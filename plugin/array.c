@@ -29,6 +29,16 @@ int64_t axf_array_bytes(const io_array *form) {
     return axf_product(form->rank, form->shape) * axf_item_size(form->dtype);
 }
 
+void axf_place_text(const io_array *form, int64_t index, char *text, size_t size) {
+    text[0] = '\0';
+    for (int i = 0, used = 0; i < form->rank && (size_t)used < size; i++) {
+        int64_t after = axf_product(form->rank - i - 1, form->shape + i + 1);
+        used +=
+            snprintf(text + used, size - (size_t)used, "%s%" PRId64 "%s", i ? ", " : " at index [",
+                     index / after % form->shape[i], i + 1 == form->rank ? "]" : "");
+    }
+}
+
 const char *axf_form_text(const io_array *form, char *text, size_t size) {
     int used = snprintf(text, size, "%s [", axfold_dtype_name(form->dtype));
     for (int i = 0; i < form->rank && (size_t)used < size; i++) {

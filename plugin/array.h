@@ -64,6 +64,8 @@ axfold_status axf_check_shape(const io_array *form, const char *name, axfold_err
 void axf_dense_strides(const io_array *form, const int64_t *extents, int64_t *strides);
 /* The strides that number its elements as users do, whatever its order. */
 void axf_row_major_strides(const io_array *form, int64_t *strides);
+/* " at index [1, 2]" for a row-major index, and nothing for a lone number. */
+void axf_place_text(const io_array *form, int64_t index, char *text, size_t size);
 /* "float32 [2, 3]", for messages. */
 const char *axf_form_text(const io_array *form, char *text, size_t size);
 

@@ -16,6 +16,8 @@ constexpr int MOST_LOADS = 8;
 // The threads along a row, where rows share the second operand: a block then takes several rows,
 // and all but one find it in the first-level cache.
 constexpr int SHARING_DEPTH = 128;
+// With that much in flight the last blocks keep the memory busy, and fewer leave less to merge.
+constexpr int COLUMN_WAVES = 1;
 // The short kernel's.
 constexpr int SHORT_THREADS = 256;
 constexpr int SHORT_TERMS = 4;
@@ -172,7 +174,8 @@ axfold_status launch(const request &r) {
     bool sharing = p.b.kept.stride[0] == 0 && p.b.kept.extent[0] >= 8 * DOT_THREADS / SHARING_DEPTH;
     tiling t = choose_tiling(r.queue->processors, axf_as_terms(&p, &p.a), across, along,
                              batch_of<Loader>(METHOD),
-                             {DOT_THREADS, DOT_RESIDENT, sharing ? SHARING_DEPTH : DOT_THREADS});
+                             {DOT_THREADS, DOT_RESIDENT, sharing ? SHARING_DEPTH : DOT_THREADS,
+                              ACROSS ? COLUMN_WAVES : thread_limits{}.waves});
     dot_job job = {make_product_walk(p, across, along), t, {}};
     AXF_TRY(open_splits(r.queue, t.splits, r.out, &job.out, r.error));
     dot_kernel<Loader, METHOD, ACROSS>
@@ -182,10 +185,11 @@ axfold_status launch(const request &r) {
 }
 
 // Takes packs along the axis that a has together, if b has it together too or is broadcast there.
-template <axf_type TYPE, axf_dot_method METHOD, int A_PARTS, int B_PARTS, int PARTS>
+template <axf_type TYPE, axf_dot_method METHOD, int A_PARTS, int B_PARTS, int PARTS,
+          axf_type B_TYPE = TYPE>
 axfold_status choose_fetch(const request &r) {
-    using packs = loader<TYPE, A_PARTS, B_PARTS, PARTS, fetch::PACKS>;
-    using pack_of_a = loader<TYPE, A_PARTS, B_PARTS, PARTS, fetch::PACK_OF_A>;
+    using packs = loader<TYPE, A_PARTS, B_PARTS, PARTS, fetch::PACKS, B_TYPE>;
+    using pack_of_a = loader<TYPE, A_PARTS, B_PARTS, PARTS, fetch::PACK_OF_A, B_TYPE>;
     constexpr int COUNT = packs::COUNT;
     // A precise float32 sum is too rare to be worth more kernels.
     if constexpr (METHOD != AXF_DOT_FINE) {
@@ -205,7 +209,7 @@ axfold_status choose_fetch(const request &r) {
             }
         }
     }
-    return launch<loader<TYPE, A_PARTS, B_PARTS, PARTS>, METHOD>(r);
+    return launch<loader<TYPE, A_PARTS, B_PARTS, PARTS, fetch::SINGLE, B_TYPE>, METHOD>(r);
 }
 
 template <axf_type TYPE, axf_dot_method METHOD> axfold_status choose_parts(const request &r) {
@@ -219,8 +223,16 @@ template <axf_type TYPE, axf_dot_method METHOD> axfold_status choose_parts(const
                           : choose_fetch<TYPE, METHOD, 2, 2, 2>(r);
 }
 
+// For float32 data with float64 weights, which is what a literal is.
+template <int A_PARTS> axfold_status launch_weighted(const request &r) {
+    return choose_fetch<AXF_F32, AXF_DOT_WIDE, A_PARTS, 1, A_PARTS, AXF_F64>(r);
+}
+
 axfold_status choose_kernel(const request &r) {
     const axf_products &p = r.products;
+    if (p.a.type == AXF_F32 && p.b.type == AXF_F64 && p.b.parts == 1 && p.parts == p.a.parts) {
+        return p.a.parts == 1 ? launch_weighted<1>(r) : launch_weighted<2>(r);
+    }
     if (p.a.type != p.b.type || p.a.type < AXF_F32 || p.a.parts < p.b.parts) {
         return launch<any_loader, AXF_DOT_WIDE>(r);
     }

@@ -4,6 +4,8 @@
 #include "backends/common/dot.h"
 #include "backends/cuda/walk.cuh"
 
+#include <algorithm>
+
 struct product_walk {
     const void *a;
     const void *b;
@@ -29,50 +31,53 @@ inline product_walk make_product_walk(const axf_products &p, int across, int alo
 
 enum class fetch {
     SINGLE,   // an element of each, a number at a time
-    PACKS,    // 16 aligned bytes of a, and as many elements of b
+    PACKS,    // 16 aligned bytes of the wider, and as many elements of the other
     PACK_OF_A // the same of a, all for one element of b
 };
 
 // A loader brings a pair of COUNT elements from each operand, or zeros, which add nothing. Element
-// e of them is first(pair, e) times second(pair, e). This one is for two operands of one type.
-template <axf_type TYPE, int A_PARTS, int B_PARTS, int PARTS, fetch HOW = fetch::SINGLE>
+// e of them is first(pair, e) times second(pair, e). This one is for types known beforehand.
+template <axf_type TYPE, int A_PARTS, int B_PARTS, int PARTS, fetch HOW = fetch::SINGLE,
+          axf_type B_TYPE = TYPE>
 struct loader {
     static constexpr bool GENERAL = false;
     static constexpr int MOST_PARTS = PARTS;
-    static constexpr int COUNT = HOW == fetch::SINGLE ? 1 : 16 / (AXF_TYPE_SIZE(TYPE) * A_PARTS);
+    static constexpr int WIDEST =
+        std::max(AXF_TYPE_SIZE(TYPE) * A_PARTS, AXF_TYPE_SIZE(B_TYPE) * B_PARTS);
+    static constexpr int COUNT = HOW == fetch::SINGLE ? 1 : 16 / WIDEST;
     static constexpr int B_COUNT = HOW == fetch::PACKS ? COUNT : 1;
     struct pair {
         pack<TYPE, COUNT * A_PARTS> a;
-        pack<TYPE, B_COUNT * B_PARTS> b;
+        pack<B_TYPE, B_COUNT * B_PARTS> b;
     };
 
-    template <int NUMBERS, bool ALIGNED>
-    __device__ __forceinline__ static pack<TYPE, NUMBERS> numbers(const void *data, int64_t at,
-                                                                  bool wanted) {
+    template <axf_type OF, int NUMBERS, bool ALIGNED>
+    __device__ __forceinline__ static pack<OF, NUMBERS> numbers(const void *data, int64_t at,
+                                                                bool wanted) {
         if constexpr (ALIGNED) {
-            return pack<TYPE, NUMBERS>::at(data, at, wanted);
+            return pack<OF, NUMBERS>::at(data, at, wanted);
         } else {
-            pack<TYPE, NUMBERS> got;
+            pack<OF, NUMBERS> got;
 #pragma unroll
             for (int i = 0; i < NUMBERS; i++) {
-                got.elements[i] = pack<TYPE, 1>::at(data, at + i, wanted).elements[0];
+                got.elements[i] = pack<OF, 1>::at(data, at + i, wanted).elements[0];
             }
             return got;
         }
     }
     __device__ __forceinline__ static axf_dot_kind kind(const product_walk &) {
-        return {TYPE, TYPE, A_PARTS, B_PARTS, PARTS};
+        return {TYPE, B_TYPE, A_PARTS, B_PARTS, PARTS};
     }
     __device__ __forceinline__ static pair load(const product_walk &, const void *a, int64_t a_at,
                                                 const void *b, int64_t b_at, bool wanted) {
-        return {numbers<COUNT * A_PARTS, HOW != fetch::SINGLE>(a, a_at, wanted),
-                numbers<B_COUNT * B_PARTS, HOW == fetch::PACKS>(b, b_at, wanted)};
+        return {numbers<TYPE, COUNT * A_PARTS, HOW != fetch::SINGLE>(a, a_at, wanted),
+                numbers<B_TYPE, B_COUNT * B_PARTS, HOW == fetch::PACKS>(b, b_at, wanted)};
     }
     __device__ __forceinline__ static axf_number first(const pair &got, int e) {
         return axf_load_number(TYPE, A_PARTS, got.a.elements, e * A_PARTS);
     }
     __device__ __forceinline__ static axf_number second(const pair &got, int e) {
-        return axf_load_number(TYPE, B_PARTS, got.b.elements, e % B_COUNT * B_PARTS);
+        return axf_load_number(B_TYPE, B_PARTS, got.b.elements, e % B_COUNT * B_PARTS);
     }
 };
 

@@ -179,9 +179,9 @@ template <int SIZE> bool launch(axf_queue *queue, const axf_extremes_job &job) {
                 job.contest};
     const tiling &t = s.threads;
     if (t.splits > 1) {
-        axfold_error unasked = {sizeof unasked};
+
         size_t bytes = t.splits * job.contest.outputs * sizeof(axf_candidate);
-        if (cuda_reserve(queue, &queue->partials, bytes, &unasked) != AXFOLD_OK) {
+        if (cuda_reserve(queue, &queue->partials, bytes, nullptr) != AXFOLD_OK) {
             return false;
         }
         s.contest.use = AXF_KEEP_PART;

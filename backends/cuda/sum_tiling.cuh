@@ -36,6 +36,8 @@ struct thread_limits {
     int block = MAX_THREADS;
     int resident = RESIDENT_THREADS;
     int row = MAX_THREADS;
+    // Blocks for each place on the device, so that the multiprocessors finish together.
+    int64_t waves = 3;
 };
 
 // A load brings `across` outputs or `along` terms, and a thread has `batch` loads in flight.
@@ -43,8 +45,7 @@ inline tiling choose_tiling(int processors, const axf_terms &terms, int across, 
                             int64_t batch, thread_limits room = {}) {
     // Loads of a thread that make its share of the block's merge small.
     constexpr int64_t WORTHWHILE = 16;
-    // Blocks for each place on the device, so that the multiprocessors finish together.
-    constexpr int64_t WAVES = 3;
+
     tiling t = {};
     t.columns = terms.outputs / across;
     t.length = terms.terms / along;
@@ -62,7 +63,7 @@ inline tiling choose_tiling(int processors, const axf_terms &terms, int across, 
         // Narrow columns are taken whole, so that the rows of a block are unbroken memory.
         int64_t width = terms.kept.extent[0] / across;
         t.x = (int)(width <= 32 ? width : 32);
-        int64_t busy = 2 * WAVES * processors * room.resident;
+        int64_t busy = 2 * room.waves * processors * room.resident;
         int64_t wanted = axf_min(t.length / WORTHWHILE, axf_pieces(busy, t.columns));
         int fills_warp = power_of_two_below(axf_min(t.length / batch, 32 / t.x));
         t.y = (int)axf_clamp(wanted, fills_warp, room.block / t.x);
@@ -73,6 +74,6 @@ inline tiling choose_tiling(int processors, const axf_terms &terms, int across, 
     // Small blocks leave their place sooner when their columns are short.
     t.z = (int)axf_max(1, (t.x * t.y <= 32 ? 128 : room.block) / (t.x * t.y));
     int64_t places = processors * (room.resident / (axf_pieces(t.threads(), 32) * 32));
-    t.split(WAVES * places, WORTHWHILE, AXF_MAX_RUN / along);
+    t.split(room.waves * places, WORTHWHILE, AXF_MAX_RUN / along);
     return t;
 }

@@ -49,13 +49,8 @@ static axfold_status check_terms(const axf_step *step, const axf_sweep *sweep) {
 }
 
 static axfold_status report_unanswered(const axf_step *step, const io_array *form, int64_t index) {
-    char place[768] = "";
-    for (int i = 0, used = 0; i < form->rank; i++) {
-        int64_t after = axf_product(form->rank - i - 1, form->shape + i + 1);
-        used += snprintf(place + used, sizeof place - (size_t)used, "%s%" PRId64 "%s",
-                         i ? ", " : " at index [", index / after % form->shape[i],
-                         i + 1 == form->rank ? "]" : "");
-    }
+    char place[768];
+    axf_place_text(form, index, place, sizeof place);
     return AXFOLD_FAIL(step->error, AXFOLD_BAD_INPUT, x.name,
                        "%s: the %s%s has only NaN terms, and skip_nan leaves none to choose",
                        label_of_input(step).text, step->operation->name, place);

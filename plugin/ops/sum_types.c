@@ -70,13 +70,8 @@ axfold_status axf_report_overflow(const axf_step *step, const axfold_port *input
     char label[sizeof step->error->message];
     axf_label_of(axfold_member(step->call.arguments, input->name), input->name, label,
                  sizeof label);
-    char place[768] = "";
-    for (int i = 0, used = 0; i < form->rank; i++) {
-        int64_t after = axf_product(form->rank - i - 1, form->shape + i + 1);
-        used += snprintf(place + used, sizeof place - (size_t)used, "%s%" PRId64 "%s",
-                         i ? ", " : " at index [", index / after % form->shape[i],
-                         i + 1 == form->rank ? "]" : "");
-    }
+    char place[768];
+    axf_place_text(form, index, place, sizeof place);
     return AXFOLD_FAIL(step->error, AXFOLD_BAD_INPUT, input->name,
                        "%s: the sum%s does not fit %s; dtype=float64 would round it instead", label,
                        place, axfold_dtype_name(form->dtype));

@@ -24,9 +24,9 @@ def seconds(work: Callable[[], object], repeats: int) -> float:
 
 
 def brief_seconds(work: Callable[[], object]) -> float:
-    """The same for work that is warm already: up to 15 runs, as many as fit in 0.3 s."""
+    """The same for work that is warm already: 15 runs or 50 ms, whichever is more, within 0.3 s."""
     times: list[float] = []
-    while len(times) < 15 and sum(times) < 0.3:
+    while (len(times) < 15 or sum(times) < 0.05) and sum(times) < 0.3:
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)

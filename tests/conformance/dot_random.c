@@ -83,6 +83,17 @@ void dot_of_random_layouts(void **state) {
     }
 }
 
+void dot_in_pieces_merges_to_the_same_bits(void **state) {
+    (void)state;
+    random_state random = seeded(405);
+    for (int64_t i = 0; i < scaled(200); i++) {
+        dot_trial t = any_dot(&random);
+        t.pieces = 1 + (int)random_below(&random, 4);
+        choose_shapes(&random, 1 + (int)random_below(&random, 4), 4000, &t);
+        run_anywhere(&random, i % 5 ? 0 : 2, &t);
+    }
+}
+
 void dot_of_random_files(void **state) {
     (void)state;
     random_state random = seeded(402);
@@ -146,14 +157,15 @@ void dot_of_each_kind_of_shape(void **state) {
     static const char *const types[][2] = {{"float32", "float32"},     {"complex64", "complex64"},
                                            {"complex64", "complex64"}, {"complex64", "float32"},
                                            {"float64", "float64"},     {"complex128", "complex128"},
-                                           {"complex128", "float64"},  {"uint16", "float32"}};
+                                           {"complex128", "float64"},  {"uint16", "float32"},
+                                           {"float32", "float64"},     {"complex64", "float64"}};
     static const setting settings[] = {USUAL, MANY_THREADS, ALWAYS_EXACT, SMALL_TILES};
     random_state random = seeded(404);
     int64_t all = (int64_t)(COUNT_OF(kinds) * COUNT_OF(types));
     for (int64_t i = 0; i < scaled(all); i++) {
         /* A stride prime to their number, so that a few trials are a mixture too. */
-        size_t kind = (size_t)(i * 35 % all) % COUNT_OF(kinds);
-        size_t pair = (size_t)(i * 35 % all) / COUNT_OF(kinds);
+        size_t kind = (size_t)(i * 37 % all) % COUNT_OF(kinds);
+        size_t pair = (size_t)(i * 37 % all) / COUNT_OF(kinds);
         dot_trial t = random_dot(&random, types[pair][0], types[pair][1]);
         t.a.v.rank = t.b.v.rank = 3;
         for (int d = 0; d < 3; d++) {

@@ -1,5 +1,7 @@
 #include "conformance/dot_trial.h"
 
+#include "conformance/pieces.h"
+
 #include <inttypes.h>
 
 /* The products of two doubles span 4196 bits. */
@@ -184,6 +186,21 @@ static void put_parameters(const dot_trial *t, int rank, integers *storage, reco
     put(r, "keepdims", axfold_bool(t->keepdims));
 }
 
+/* Along the longest reduced axis, of the operands that span it. */
+static cutting choose_cut(const dot_trial *t, const view *a, const view *b, int rank) {
+    cutting cut = {.pieces = t->pieces, .extent = 1};
+    for (int from_end = 1; from_end <= rank; from_end++) {
+        int64_t of_a = from_end <= a->rank ? a->shape[a->rank - from_end] : 1;
+        int64_t of_b = from_end <= b->rank ? b->shape[b->rank - from_end] : 1;
+        int64_t extent = of_a == 1 ? of_b : of_a;
+        if (t->axes >> (rank - from_end) & 1 && extent > cut.extent) {
+            cut = (cutting){
+                t->pieces, from_end, extent, {of_a > 1 ? "a" : NULL, of_b > 1 ? "b" : NULL}};
+        }
+    }
+    return cut;
+}
+
 verdict run_dot(const dot_trial *t) {
     axfold_context *context = context_with(t->run_with);
     random_state random = {t->seed};
@@ -217,7 +234,10 @@ verdict run_dot(const dot_trial *t) {
 
     const axfold_operation *dot = operation_named("dot");
     axfold_value *result = NULL;
-    axfold_status status = try_call(dot->run, dot, context, call, &result);
+    axfold_status status =
+        t->pieces ? run_in_pieces(dot, t->run_with, &arguments, call,
+                                  choose_cut(t, &t->a.v, &second->v, a.v.rank), &random, &result)
+                  : try_call(dot->run, dot, context, call, &result);
     verdict outcome = {overflow >= 0, 0, {expected[0], expected[1]}};
     if (outcome.overflowed) {
         check_overflow(t, &out.v, overflow, status);

@@ -25,6 +25,7 @@ typedef struct dot_trial {
     uint64_t seed;
     setting run_with;
     sink to;
+    int pieces; /* if not 0, it runs as so many partial states and their merge */
 } dot_trial;
 
 /* Fails the test unless the outcome is the oracle's. */

@@ -124,6 +124,7 @@
     X(dot_plans_from_descriptions) \
     X(dot_refuses_what_has_no_answer) \
     X(dot_of_random_layouts) \
+    X(dot_in_pieces_merges_to_the_same_bits) \
     X(dot_of_random_files) \
     X(dot_of_every_pair_of_types) \
     X(dot_of_each_kind_of_shape) \

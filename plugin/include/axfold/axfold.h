@@ -120,6 +120,8 @@ enum {
  *   structure       TEXT     only if one triangle stands for both: "symmetric_upper",
  *                            "symmetric_lower", "hermitian_upper" or "hermitian_lower" */
 
+/* A partial state is a FILE that names its group, or a RECORD as docs/partial.md defines it. */
+
 typedef struct axfold_value axfold_value;
 struct axfold_value {
     uint32_t struct_size;
@@ -145,6 +147,7 @@ struct axfold_value {
      *                            shape holds an upper bound for them
      *   layout, filters TEXT     how a dataset is stored
      *   chunks          LIST     a dataset's chunk shape, in logical axes
+     *   files           INTEGER  how many a pattern matches
      *   identity        TEXT     changes whenever a dataset or a sparse group may have changed
      *   producer        TEXT     the program whose layout a sparse group has
      *   backend         TEXT     on a result: the backend that ran, or in a plan will run
@@ -311,17 +314,18 @@ typedef struct axfold_outputs axfold_outputs;
 enum { AXFOLD_FORCE = 1 /* allow adding to an HDF5 file that holds more than Axfold's results */ };
 
 /* A location is a FILE value.
- * Options of an input:   order (TEXT), shape (LIST of INTEGER), raw (BOOL); for an input of
- *                        indices also base (INTEGER); for a sparse matrix only base and raw.
- * Options of an output:  compression (TEXT), chunks (LIST of INTEGER).
- * A recipe is a record of the TEXT fields step, inputs and workflow. It is stored with the result,
- * as are the plugin's version and the backend in the result's meta. */
+ * Options of an input:   order (TEXT), shape (LIST of INTEGER), slice (TEXT), glob (BOOL), raw
+ * (BOOL); for an input of indices also base (INTEGER). A sparse matrix takes only base, slice and
+ * raw, and a partial state only glob. Options of an output:  compression (TEXT), chunks (LIST of
+ * INTEGER). A recipe is a record of the TEXT fields step, inputs and workflow. It is stored with
+ * the result, as are the plugin's version and the backend in the result's meta. */
 typedef struct axfold_files {
     uint32_t struct_size;
     uint32_t reserved;
 
     /* The description of a dataset, or of an array with its options applied. That of a sparse
-     * matrix is its record, with descriptions for arrays. Reads no array. */
+     * matrix or a partial state is its record, with descriptions for arrays, and that of a pattern
+     * of states a list of them. Reads no array. */
     axfold_status (*describe)(axfold_context *context, const axfold_value *location,
                               axfold_value **result, axfold_error *error);
     /* A record of every dataset and sparse group at or below the location, named by its path: a
