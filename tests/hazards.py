@@ -1,4 +1,4 @@
-"""Finds a fault of ptxas 13.0 in the CUDA backend's machine code.
+"""Finds a fault of ptxas 13.0 in the CUDA backend's machine code for sm_90.
 
 CS2R clears two registers, and takes longer than other instructions. If a conditional write to one
 of them follows, ptxas waits only for that write. Where it does not happen, a reader then gets the
@@ -15,7 +15,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-# The least that ptxas leaves after a CS2R where no conditional write comes between.
+# The least that ptxas leaves after a CS2R on sm_90, where no conditional write comes between.
 CYCLES = 7
 LINE = re.compile(r"/\*([0-9a-f]{4,})\*/\s+(@\S+ )?(\S+?)( .*?)?;.*\n\s*/\* 0x([0-9a-f]{16})")
 
@@ -83,7 +83,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         extract = [str(tool("cuobjdump")), "-xelf", "all", str(file)]
         subprocess.run(extract, cwd=folder, check=True, capture_output=True)
-        binaries = sorted(Path(folder).iterdir())
+        binaries = sorted(Path(folder).glob("*.sm_90.cubin"))
         found = []
         for binary in binaries:
             command = [str(tool("nvdisasm")), "-hex", "-c", str(binary)]
