@@ -124,7 +124,8 @@ axf_terms as_terms(const axf_extremes_job &job, axf_type type, const axf_rows &r
 
 plan choose_plan(int processors, const axf_extremes_job &job, axf_type type) {
     int size = axf_size(type);
-    plan p = {job.rows};
+    plan p = {};
+    p.rows = job.rows;
     const axf_dims &memory = p.rows.memory;
     axf_sort_rows(&p.rows, &memory);
     const axf_terms terms = as_terms(job, type, p.rows);
