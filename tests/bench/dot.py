@@ -150,6 +150,14 @@ def measure(name: str, bench: Workbench, numbers: Numbers, case: Case) -> None:
     row(name, *times, theirs / ours, redone, "; ".join(bars))
 
 
+def floor(name: str, bench: Workbench, numbers: Numbers) -> None:
+    """What reading the same bytes and waiting for the card take, with no exact rounding."""
+    torch = importlib.import_module("torch")
+    a, b = (torch.from_dlpack(numbers.array(i, "float32", CUBE, "C").ravel()) for i in (0, 1))
+    whole, launch = bench.time_peer(lambda: a @ b), bench.time_peer(lambda: a[:1] + 1)
+    print(f"\n- {name}: {whole * 1e3:.3f} ms; a kernel that does nothing: {launch * 1e3:.3f} ms")
+
+
 def suite(build: Path, backend: str, only: str) -> None:
     bench = Workbench(build, backend, only)
     peer = "PyTorch" if backend == "cuda" else "CuPy" if bench.on_gpu else "NumPy"
@@ -159,4 +167,6 @@ def suite(build: Path, backend: str, only: str) -> None:
     numbers = Numbers(bench)
     for name, case in cases().items():
         bench.run(name, measure, numbers, case)
+    if backend == "cuda":
+        bench.run("cuBLAS's dot of the two float32 arrays, as vectors", floor, numbers)
     bench.finish()

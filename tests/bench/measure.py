@@ -34,7 +34,8 @@ def brief_seconds(work: Callable[[], object]) -> float:
 
 
 def milliseconds(time_in_seconds: float) -> str:
-    return f"{time_in_seconds * 1e3:.{0 if time_in_seconds >= 0.1 else 2}f}"
+    digits = 0 if time_in_seconds >= 0.1 else 2 if time_in_seconds >= 0.001 else 3
+    return f"{time_in_seconds * 1e3:.{digits}f}"
 
 
 def geometric_mean(values: Iterable[float]) -> float:
