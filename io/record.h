@@ -4,7 +4,7 @@
 
 #include "io/text.h"
 
-enum { IO_FACT_SIZE = 2048 };
+enum { IO_FACT_SIZE = 3072 };
 
 typedef struct io_fact {
     const char *name;

@@ -285,6 +285,10 @@ static axfold_status write_members(const request *group, const axfold_value *rec
         }
         request member = *group;
         member.output.dataset = path;
+        /* Chunks are asked for in the result's shape, which these rows do not have. */
+        if (count && strcmp(name, axf_state_array_names[AXF_REST]) == 0) {
+            member.output.chunk_rank = 0;
+        }
         axfold_status status = submit(&member, record->items[i], error);
         free(path);
         AXF_TRY(status);
@@ -339,6 +343,10 @@ static axfold_status submit_sparse(request *r, const axfold_value *value, axfold
 static axfold_status submit(request *r, const axfold_value *value, axfold_error *error) {
     if (value->kind == AXFOLD_RECORD ? axf_is_sparse_record(value) : axf_is_sparse(value)) {
         return submit_sparse(r, value, error);
+    }
+    const axfold_value *high = axfold_member(value, axf_state_array_names[AXF_HIGH]);
+    if (!r->writing && high && axf_is_state(value)) {
+        return submit(r, high, error);
     }
     if (value->kind == AXFOLD_RECORD) {
         return r->writing ? write_members(r, value, error) : claim_array(r, NULL, error);

@@ -17,8 +17,10 @@ typedef struct merging {
     const axf_panel *panel;
     const axf_reduction *what;
     int parts;
+    int64_t first_index;
     int64_t outputs;
-    const axf_state *state; /* the one at hand */
+    axf_part *part; /* the one at hand */
+    const axf_state *state;
 
     double *box;   /* one of its arrays, as it is read */
     double *heads; /* its enclosures */
@@ -76,18 +78,14 @@ static axfold_status read_heads(const merging *m) {
     return m->state->kind.skip_nan ? read_field(m, AXF_SKIPS, m->heads + 3 * field) : AXFOLD_OK;
 }
 
-/* The panel's number for a row-major index of a real number, or -1 if it lies outside. */
+/* The panel's number for one of its row-major indices. */
 static int64_t output_at(const merging *m, int64_t index) {
-    const io_array *form = &m->what->sweep.input->form;
     const io_box *box = &m->panel->outputs;
     int64_t within[AXFOLD_MAX_RANK];
-    int64_t element = index / m->parts;
-    for (int i = form->rank - 1; i >= 0; i--) {
-        within[i] = element % form->shape[i] - box->start[i];
-        element /= form->shape[i];
-        if (within[i] < 0 || within[i] >= box->count[i]) {
-            return -1;
-        }
+    int64_t element = (index - m->first_index) / m->parts;
+    for (int i = m->what->sweep.input->form.rank - 1; i >= 0; i--) {
+        within[i] = element % box->count[i];
+        element /= box->count[i];
     }
     const axf_axes *kept = &m->panel->kept;
     int64_t number = 0;
@@ -101,8 +99,8 @@ static bool is_sound_row(const merging *m, axf_rest row) {
     const io_array *form = &m->what->sweep.input->form;
     int64_t limit = (int64_t)1 << AXF_REST_BITS;
     int64_t least = axf_is_float(axf_kernel_type(m->what->dtype)) ? AXF_LEAST_REST : 0;
-    return row.index >= 0 && row.index < axf_product(form->rank, form->shape) * m->parts &&
-           row.digits > -limit && row.digits < limit && row.exponent >= least &&
+    return row.index < axf_product(form->rank, form->shape) * m->parts && row.digits > -limit &&
+           row.digits < limit && row.exponent >= least &&
            row.exponent <= AXF_MOST_REST + 1 - axf_bits_below(llabs(row.digits) + 1);
 }
 
@@ -156,30 +154,41 @@ static axfold_status add_heads_exactly(merging *m) {
 /* ---- Both passes ----------------------------------------------------------------------------- */
 
 static axfold_status take_row(merging *m, axf_rest row) {
-    if (!is_sound_row(m, row)) {
-        return damaged(m, AXF_REST, "has a row that is out of range");
-    }
     int64_t output = output_at(m, row.index);
-    if (output >= 0 && m->words) {
+    if (m->words) {
         return add_addend(m, output, row.digits, (int)row.exponent, -1);
     }
-    if (output >= 0) {
-        m->heads[2 * m->outputs + output] +=
-            ldexp(fabs((double)row.digits), (int)row.exponent) + DBL_TRUE_MIN;
-    }
+    m->heads[2 * m->outputs + output] +=
+        ldexp(fabs((double)row.digits), (int)row.exponent) + DBL_TRUE_MIN;
     return AXFOLD_OK;
 }
 
+/* The panel's rows start where those of the one before it ended. */
 static axfold_status take_rows(merging *m) {
     const axf_array *rest = &m->state->arrays[AXF_REST];
-    for (int64_t first = 0; first < rest->form.shape[0]; first += ROWS_AT_ONCE) {
-        io_box box = {{first}, {axf_min(ROWS_AT_ONCE, rest->form.shape[0] - first), 3}};
+    axf_part *part = m->part;
+    if (part->first_index != m->first_index) {
+        part->first_index = m->first_index;
+        part->first_row = part->end_row;
+    }
+    int64_t least = m->first_index;
+    for (part->end_row = part->first_row; part->end_row < rest->form.shape[0];) {
+        io_box box = {{part->end_row},
+                      {axf_min(ROWS_AT_ONCE, rest->form.shape[0] - part->end_row), 3}};
         int64_t dense[AXFOLD_MAX_RANK];
         axf_dense_strides(&rest->form, box.count, dense);
         AXF_TRY(axf_read_box(m->step->context, rest, &box, m->rows, m->step->error));
-        for (int64_t i = 0; i < box.count[0]; i++) {
-            const int64_t *row = m->rows + i * dense[0];
-            AXF_TRY(take_row(m, (axf_rest){row[0], row[dense[1]], row[2 * dense[1]]}));
+        for (int64_t i = 0; i < box.count[0]; i++, part->end_row++) {
+            const int64_t *fields = m->rows + i * dense[0];
+            axf_rest row = {fields[0], fields[dense[1]], fields[2 * dense[1]]};
+            if (row.index < least || !is_sound_row(m, row)) {
+                return damaged(m, AXF_REST, "has a row that is out of range or out of order");
+            }
+            if (row.index >= m->first_index + m->outputs) {
+                return AXFOLD_OK;
+            }
+            least = row.index;
+            AXF_TRY(take_row(m, row));
         }
     }
     return AXFOLD_OK;
@@ -226,6 +235,7 @@ static axfold_status add_states(merging *m) {
         axf_state state;
         status = axf_open_part(list, i, &state, step->error);
         if (status == AXFOLD_OK) {
+            m->part = &list->parts[i];
             m->state = &state;
             step->context->progress.done =
                 done + (uint64_t)((double)span * (double)i / (double)list->count);
@@ -247,6 +257,7 @@ static merging start_pass(const axf_reduction *what, const axf_panel *panel) {
                      .panel = panel,
                      .what = what,
                      .parts = parts,
+                     .first_index = panel->indices.first * parts,
                      .outputs = panel->count * parts};
 }
 

@@ -1,4 +1,5 @@
-/* Partial states as the terms of a reduction, whose input has only the result's shape. */
+/* Partial states as the terms of a reduction, whose input has only the result's shape. Its order
+ * must be row-major, whatever its strides. */
 #ifndef AXF_MERGE_H
 #define AXF_MERGE_H
 

@@ -39,7 +39,7 @@ axfold_status axf_list_states(const axfold_value *value, const char *argument, u
         return AXF_OUT_OF_MEMORY(error);
     }
     for (uint64_t i = 0; i < all.count; i++) {
-        list->parts[i] = (axf_part){*all.items[i], 0};
+        list->parts[i] = (axf_part){.value = *all.items[i]};
     }
     return all.count
                ? AXFOLD_OK
@@ -52,12 +52,12 @@ axfold_status axf_open_part(axf_state_list *list, int64_t number, axf_state *sta
     char name[96];
     snprintf(name, sizeof name, "%s[%" PRId64 "]", list->argument, number);
     AXF_TRY(axf_open_state(&part->value, list->argument, name, list->needs, state, error));
-    uint64_t identity = axf_state_identity(state);
-    if (part->identity && part->identity != identity) {
+
+    if (part->identity && part->identity != state->identity) {
         axf_close_state(state);
         return AXFOLD_FAIL(error, AXFOLD_BAD_INPUT, list->argument,
                            "%s changed while it was being read", state->label);
     }
-    part->identity = identity;
+    part->identity = state->identity;
     return AXFOLD_OK;
 }

@@ -7,6 +7,10 @@
 typedef struct axf_part {
     axfold_value value; /* a RECORD, or a FILE that is no pattern */
     uint64_t identity;
+    /* Where its rows of `rest` begin and end for the panel of a merge that starts at an index. */
+    int64_t first_index;
+    int64_t first_row;
+    int64_t end_row;
 } axf_part;
 
 typedef struct axf_state_list {

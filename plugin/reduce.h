@@ -31,6 +31,8 @@ struct axf_reduction {
     bool skip_nan;
     bool conj_b; /* these two as in `dot`, and false where they would change nothing */
     bool real;
+    const io_range
+        *second_cut; /* the cuts of b, on the input's axes, which has those of a; or NULL */
     /* If the terms are partial states: their kind, and how many terms they stand for. */
     const struct axf_state_kind *merged;
     int64_t merged_terms;

@@ -11,7 +11,7 @@ static const axfold_port fact_ports[AXF_STATE_FACTS] = {
     AXF_PORT("operation", AXFOLD_PORT_TEXT),
     AXF_PORT("dtype", AXFOLD_PORT_TEXT),
     AXF_PORT("rank", AXFOLD_PORT_INTEGER),
-    AXF_PORT("kept_axes", AXFOLD_PORT_TEXT),
+    AXF_PORT("kept_axes", AXFOLD_PORT_INTEGER),
     AXF_PORT("kept_slice", AXFOLD_PORT_TEXT),
     AXF_PORT("terms", AXFOLD_PORT_INTEGER),
     AXF_PORT("skip_nan", AXFOLD_PORT_INTEGER),
@@ -87,7 +87,11 @@ static axfold_status check_facts(const opening *o, const io_fact *facts) {
     }
     for (int i = 0; i < AXF_STATE_FACTS; i++) {
         bool absent = i == KEPT_SLICE && facts[i].kind == AXFOLD_NONE;
-        int64_t most = i >= SKIP_NAN ? 1 : INT64_MAX;
+        bool of_dot = strcmp(facts[OPERATION].text, "dot") == 0;
+        int64_t most = i >= CONJ_B      ? of_dot
+                       : i == SKIP_NAN  ? 1
+                       : i == KEPT_AXES ? UINT32_MAX
+                                        : INT64_MAX;
         if (!absent &&
             (facts[i].kind != kind_of_fact(i) || facts[i].integer < 0 || facts[i].integer > most)) {
             return REFUSE(o, " is damaged: its %s is missing or wrong", facts[i].name);
@@ -112,7 +116,7 @@ static axfold_status read_kind(const opening *o) {
         return REFUSE(o, " is damaged: it claims to be a '%.40s' of type '%.40s'",
                       facts[OPERATION].text, facts[DTYPE].text);
     }
-    snprintf(kind->kept_axes, sizeof kind->kept_axes, "%.255s", facts[KEPT_AXES].text);
+    kind->kept_axes = facts[KEPT_AXES].integer;
     memcpy(kind->kept_slice, facts[KEPT_SLICE].text, sizeof kind->kept_slice);
     kind->skip_nan = facts[SKIP_NAN].integer;
     kind->conj_b = facts[CONJ_B].integer;
@@ -175,6 +179,22 @@ static axfold_status open_member(const opening *o, int i, unsigned needs) {
                                                 axf_form_text(&array->form, text, sizeof text));
 }
 
+static uint64_t identity_of(const axfold_value *value, const axf_state *state) {
+    /* A dataset's identity is that of its file. */
+    char path[IO_PATH_SIZE] = "";
+    if (value->kind == AXFOLD_FILE) {
+        io_clean_path(value->dataset, path, &(axfold_error){0});
+    }
+    uint64_t hash = 0;
+    for (int i = 0; i < AXF_STATE_ARRAYS; i++) {
+        const io_dataset *dataset = state->arrays[i].dataset;
+        hash = dataset
+                   ? io_hash(io_hash(hash ^ IO_HASH_START, path), io_describe(dataset)->identity)
+                   : hash;
+    }
+    return hash;
+}
+
 axfold_status axf_open_state(const axfold_value *value, const char *argument, const char *name,
                              unsigned needs, axf_state *state, axfold_error *error) {
     memset(state, 0, sizeof *state);
@@ -190,6 +210,7 @@ axfold_status axf_open_state(const axfold_value *value, const char *argument, co
     if (status != AXFOLD_OK) {
         axf_close_state(state);
     }
+    state->identity = identity_of(value, state);
     return status;
 }
 
@@ -199,26 +220,21 @@ void axf_close_state(axf_state *state) {
     }
 }
 
-uint64_t axf_state_identity(const axf_state *state) {
-    uint64_t hash = 0;
-    for (int i = 0; i < AXF_STATE_ARRAYS; i++) {
-        const io_dataset *dataset = state->arrays[i].dataset;
-        hash = dataset ? io_hash(hash ^ IO_HASH_START, io_describe(dataset)->identity) : hash;
-    }
-    return hash;
-}
-
 /* ---- Writing --------------------------------------------------------------------------------- */
 
 int axf_state_facts(const axf_state *state, io_fact facts[AXF_STATE_FACTS]) {
     const axf_state_kind *kind = &state->kind;
     const char *const texts[AXF_STATE_FACTS] = {[OPERATION] = kind->operation,
                                                 [DTYPE] = axfold_dtype_name(kind->dtype),
-                                                [KEPT_AXES] = kind->kept_axes,
+
                                                 [KEPT_SLICE] = kind->kept_slice};
-    const int64_t integers[AXF_STATE_FACTS] = {
-        [VERSION] = AXF_STATE_VERSION, [RANK] = state->rank,    [TERMS] = state->terms,
-        [SKIP_NAN] = kind->skip_nan,   [CONJ_B] = kind->conj_b, [REAL] = kind->real};
+    const int64_t integers[AXF_STATE_FACTS] = {[VERSION] = AXF_STATE_VERSION,
+                                               [RANK] = state->rank,
+                                               [KEPT_AXES] = kind->kept_axes,
+                                               [TERMS] = state->terms,
+                                               [SKIP_NAN] = kind->skip_nan,
+                                               [CONJ_B] = kind->conj_b,
+                                               [REAL] = kind->real};
     int count = 0;
     for (int i = 0; i < AXF_STATE_FACTS; i++) {
         if (i != KEPT_SLICE || kind->kept_slice[0]) {

@@ -9,10 +9,10 @@ enum { AXF_STATE_VERSION = 1 };
 
 /* What states must agree in, beside their shape. */
 typedef struct axf_state_kind {
-    const char *operation; /* static: "sum", "mean" or "dot" */
-    axfold_dtype dtype;    /* of the result */
-    char kept_axes[256];
-    char kept_slice[IO_FACT_SIZE]; /* empty unless a slice cut one of them */
+    const char *operation;         /* static: "sum", "mean" or "dot" */
+    axfold_dtype dtype;            /* of the result */
+    int64_t kept_axes;             /* bit k for the k-th from the end */
+    char kept_slice[IO_FACT_SIZE]; /* empty unless a slice moved their elements */
     bool skip_nan;
     bool conj_b;
     bool real;
@@ -36,8 +36,9 @@ typedef struct axf_state {
     int64_t terms; /* of each output, the skipped ones too */
     int64_t rank;  /* of the result */
     axf_array arrays[AXF_STATE_ARRAYS];
-    bool bounded;     /* a description, in which the rows of rest are only an upper bound */
-    char label[1024]; /* for messages */
+    bool bounded;      /* a description, in which the rows of rest are only an upper bound */
+    uint64_t identity; /* changes whenever a stored state may have; 0 for one in memory */
+    char label[1024];  /* for messages */
 } axf_state;
 
 static inline int axf_state_arrays(const axf_state_kind *kind) {
@@ -55,8 +56,6 @@ bool axf_is_state(const axfold_value *value);
 axfold_status axf_open_state(const axfold_value *value, const char *argument, const char *name,
                              unsigned needs, axf_state *state, axfold_error *error);
 void axf_close_state(axf_state *state);
-/* Changes whenever a stored state may have changed; 0 for one in memory. */
-uint64_t axf_state_identity(const axf_state *state);
 
 /* The RECORD value for it, with meta attached. */
 axfold_value axf_state_value(axf_values *values, const axf_state *state, axfold_value meta);

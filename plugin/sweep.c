@@ -378,18 +378,16 @@ axfold_status axf_run_sweep(axfold_context *context, axf_engine *engine, const a
     if (tiles->panels == 0) {
         return AXFOLD_OK;
     }
-    sweeping job = {
-        .context = context,
-        .table = engine->table,
-        .device = engine->info.device,
-        .sweep = sweep,
-        .tiles = tiles,
-        .work = work,
-        .user = user,
-        .shared =
-            tiles->panels<axf_min(tiles->steps, 8L * tiles->workers), .pool = tiles->workers> 1
-                ? context->pool
-                : NULL};
+    bool few_panels = tiles->panels < axf_min(tiles->steps, 8L * tiles->workers);
+    sweeping job = {.context = context,
+                    .table = engine->table,
+                    .device = engine->info.device,
+                    .sweep = sweep,
+                    .tiles = tiles,
+                    .work = work,
+                    .user = user,
+                    .shared = few_panels,
+                    .pool = tiles->workers > 1 ? context->pool : NULL};
     job.source_count = find_sources(sweep, job.device, job.sources);
     const axf_array *last = job.sources[job.source_count - 1].array;
     axf_warn_of_large_tiles(context, engine, last->dataset ? last : job.sources[0].array,

@@ -5,8 +5,6 @@
 
 #include <stdlib.h>
 
-enum { MOST_RESTS = 32 * AXF_LIMBS(AXF_PRODUCTS) / AXF_REST_BITS + 1, FIRST_RESTS = 128 };
-
 /* ---- Totals ---------------------------------------------------------------------------------- */
 
 static void widen(axf_total *total) {
@@ -95,98 +93,6 @@ static int take_rests(axf_total *total, int64_t index, axf_rest *rests) {
     return count;
 }
 
-int64_t axf_most_rests(axf_type type) {
-    return 32 * axf_limbs(type) / AXF_REST_BITS + 1;
-}
-
-/* ---- The rows of `rest` ---------------------------------------------------------------------- */
-
-static axfold_status make_room(axf_state_writer *writer, int count, axfold_error *error) {
-    size_t used = (size_t)writer->rest_count * sizeof(axf_rest);
-    axf_storage *old = writer->rests;
-    if (old && used + (size_t)count * sizeof(axf_rest) <= old->bytes) {
-        return AXFOLD_OK;
-    }
-    size_t bytes = old ? 2 * old->bytes : FIRST_RESTS * sizeof(axf_rest);
-    axf_place place = axf_choose_place(writer->context, axf_host_memory, bytes);
-    AXF_TRY(axf_new_storage(writer->context, NULL, place, bytes, &writer->rests, error));
-    if (old) {
-        memcpy(writer->rests->data, old->data, used);
-        axf_free_storage(old);
-    }
-    return AXFOLD_OK;
-}
-
-static axfold_status append_rests(axf_state_writer *writer, const axf_rest *rests, int count,
-                                  axfold_error *error) {
-    pthread_mutex_lock(&writer->lock);
-    axfold_status status = make_room(writer, count, error);
-    if (status == AXFOLD_OK) {
-        memcpy((axf_rest *)writer->rests->data + writer->rest_count, rests,
-               (size_t)count * sizeof *rests);
-        writer->rest_count += count;
-    }
-    pthread_mutex_unlock(&writer->lock);
-    return status;
-}
-
-static bool precedes(const axf_rest *a, const axf_rest *b) {
-    return a->index != b->index ? a->index < b->index : a->exponent < b->exponent;
-}
-
-static void sift_down(axf_rest *rows, int64_t at, int64_t count) {
-    axf_rest moving = rows[at];
-    for (int64_t child = 2 * at + 1; child < count; at = child, child = 2 * at + 1) {
-        child += child + 1 < count && precedes(&rows[child], &rows[child + 1]);
-        if (!precedes(&moving, &rows[child])) {
-            break;
-        }
-        rows[at] = rows[child];
-    }
-    rows[at] = moving;
-}
-
-static int compare_rests(const void *a, const void *b) {
-    return precedes(a, b) ? -1 : precedes(b, a);
-}
-
-static void sort_rests(const axf_storage *storage, int64_t count) {
-    axf_rest *rows = storage->data;
-    int64_t rising = 1;
-    while (rising < count && precedes(&rows[rising - 1], &rows[rising])) {
-        rising++;
-    }
-    if (rising == count) {
-        return;
-    }
-    if (storage->scratch_file < 0) {
-        qsort(rows, (size_t)count, sizeof *rows, compare_rests);
-        return;
-    }
-    /* qsort would allocate a copy of rows that are already beyond the budget. */
-    for (int64_t at = count / 2; at-- > 0;) {
-        sift_down(rows, at, count);
-    }
-    while (--count > 0) {
-        axf_rest largest = rows[0];
-        rows[0] = rows[count];
-        rows[count] = largest;
-        sift_down(rows, 0, count);
-    }
-}
-
-void axf_finish_rests(axf_state_writer *writer, axf_values *values) {
-    axf_array *rest = &writer->state->arrays[AXF_REST];
-    rest->form.shape[0] = writer->rest_count;
-    if (writer->rests) {
-        sort_rests(writer->rests, writer->rest_count);
-        axf_own_storage(values, writer->rests);
-        rest->data = writer->rests->data;
-        rest->spilled = writer->rests->scratch_file >= 0 ? writer->rests : NULL;
-        writer->rests = NULL;
-    }
-}
-
 /* ---- Blocks ---------------------------------------------------------------------------------- */
 
 axfold_status axf_open_block(axf_state_writer *writer, const io_box *box, const axf_axes *kept,
@@ -220,9 +126,16 @@ static axfold_status split_words(axf_block *block, int64_t output, axf_total *to
     head->rest = take_double(total);
     int64_t element = output / block->parts;
     int64_t index = block->indices.first + axf_offset(&block->indices.dims, element);
-    axf_rest rests[MOST_RESTS];
+    axf_rest rests[AXF_MOST_RESTS(AXF_PRODUCTS)];
     int count = take_rests(total, index * block->parts + output % block->parts, rests);
-    return count ? append_rests(block->writer, rests, count, error) : AXFOLD_OK;
+    if (count == 0) {
+        return AXFOLD_OK;
+    }
+    axf_state_writer *writer = block->writer;
+    pthread_mutex_lock(&writer->lock);
+    axfold_status status = axf_append_rests(writer->context, &writer->rests, rests, count, error);
+    pthread_mutex_unlock(&writer->lock);
+    return status;
 }
 
 axfold_status axf_put_total(axf_block *block, int64_t output, axf_total *total,

@@ -3,7 +3,7 @@
 #define AXF_TOTALS_H
 
 #include "plugin/axes.h"
-#include "plugin/state.h"
+#include "plugin/rests.h"
 
 #include <pthread.h>
 
@@ -33,13 +33,12 @@ void axf_add_words(axf_total *total, const int64_t *words);
 /* A state whose arrays are being filled, by any number of threads. */
 typedef struct axf_state_writer {
     axfold_context *context;
-    axf_state *state;
+    const axf_state *state;
     /* Its arrays with the axes that blocks come in: the input's, or one. */
     axf_array views[AXF_STATE_ARRAYS];
 
     pthread_mutex_t lock; /* for what follows */
-    axf_storage *rests;
-    int64_t rest_count;
+    axf_rests rests;
     int64_t skipped;    /* elements */
     int64_t recomputed; /* totals that took fixed point */
 } axf_state_writer;
@@ -69,10 +68,5 @@ axfold_status axf_put_total(axf_block *block, int64_t output, axf_total *total,
                             axfold_error *error);
 /* Writes it unless status is a failure, and frees it. Returns the outcome. */
 axfold_status axf_close_block(axf_block *block, axfold_status status, axfold_error *error);
-
-/* The most rows of `rest` that one real number can take. */
-int64_t axf_most_rests(axf_type type);
-/* Puts the rows of `rest` in order and gives them to the state and to values. */
-void axf_finish_rests(axf_state_writer *writer, axf_values *values);
 
 #endif

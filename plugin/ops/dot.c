@@ -56,7 +56,7 @@ static bool has_name(const axf_array *array, const char *name) {
     return false;
 }
 
-/* Fills in the names and slices that are still lacking, from the axes that an operand spans. */
+/* Fills in the names that are still lacking, from the axes that an operand spans. */
 static void inherit(axf_array *whole, const axf_array *from) {
     for (int own = 0; own < from->form.rank; own++) {
         int axis = own + whole->form.rank - from->form.rank;
@@ -65,9 +65,6 @@ static void inherit(axf_array *whole, const axf_array *from) {
         }
         if (!whole->dims[axis] && from->dims[own] && !has_name(whole, from->dims[own])) {
             whole->dims[axis] = from->dims[own];
-        }
-        if (whole->cut[axis].step == 0) {
-            whole->cut[axis] = from->cut[own];
         }
     }
 }
@@ -147,6 +144,11 @@ static axfold_status multiply(axf_step *step, const axf_array *a, const axf_arra
     AXF_TRY(axf_read_axes(step, &axf_axes_port, &whole, what->sweep.reduced));
     AXF_TRY(choose_dtype(step, a, b, what));
     axf_shape_reduced(step, &what->sweep, &result);
+    io_range b_cut[AXFOLD_MAX_RANK] = {0};
+    memcpy(whole.cut + whole.form.rank - a->form.rank, a->cut,
+           (size_t)a->form.rank * sizeof *a->cut);
+    memcpy(b_cut + whole.form.rank - b->form.rank, b->cut, (size_t)b->form.rank * sizeof *b->cut);
+    what->second_cut = b_cut;
 
     /* Tiles follow the larger operand, or of two alike the one that is slower to read. */
     dot.swapped = elements_of(b) > elements_of(a) ||

@@ -16,9 +16,7 @@ static const axfold_port merged = {AXF_PORT_OF("merged", AXFOLD_PORT_OPERAND),
 /* What the parts have in common so far. */
 typedef struct survey {
     axf_state first; /* closed */
-    axf_state_kind kind;
-    char sliced[1024]; /* the label of the part that kind.kept_slice is from */
-    axf_array shape;   /* of the result, with the names that any part has */
+    axf_array shape; /* of the result, with the names that any part has */
     int64_t terms;
 } survey;
 
@@ -41,16 +39,34 @@ static const char *truth(bool flag) {
     return flag ? "true" : "false";
 }
 
+static const char *axes_text(int64_t kept, char text[192]) {
+    int used = sprintf(text, "[");
+    for (int k = AXFOLD_MAX_RANK; k > 0; k--) {
+        used += kept >> (k - 1) & 1 ? sprintf(text + used, "%s-%d", used > 1 ? ", " : "", k) : 0;
+    }
+    sprintf(text + used, "]");
+    return text;
+}
+
+static const char *slice_text(const axf_state_kind *kind) {
+    return kind->kept_slice[0] ? kind->kept_slice : "from their start";
+}
+
 static axfold_status compare_kinds(const axf_step *step, const axf_state *first,
                                    const axf_state *state) {
     const axf_state_kind *a = &first->kind;
     const axf_state_kind *b = &state->kind;
     char one[768];
     char other[768];
+    char axes[2][192];
     const char *const facts[][3] = {
         {"operation", a->operation, b->operation},
         {"result", shape_text(first, one, sizeof one), shape_text(state, other, sizeof other)},
-        {"list of kept axes, counted from the end,", a->kept_axes, b->kept_axes},
+        {"list of kept axes, counted from the end,", axes_text(a->kept_axes, axes[0]),
+         axes_text(b->kept_axes, axes[1])},
+        /* Pieces that were cut along a kept axis hold different outputs, however alike they look.
+         */
+        {"slice of the kept axes", slice_text(a), slice_text(b)},
         {"skip_nan", truth(a->skip_nan), truth(b->skip_nan)},
         {"conj_b", truth(a->conj_b), truth(b->conj_b)},
         {"real", truth(a->real), truth(b->real)}};
@@ -62,14 +78,6 @@ static axfold_status compare_kinds(const axf_step *step, const axf_state *first,
 
 static axfold_status admit(axf_step *step, survey *s, const axf_state *state) {
     AXF_TRY(compare_kinds(step, &s->first, state));
-    /* Pieces that were cut along a kept axis hold different outputs, however alike they look. */
-    if (state->kind.kept_slice[0] && !s->kind.kept_slice[0]) {
-        memcpy(s->kind.kept_slice, state->kind.kept_slice, sizeof s->kind.kept_slice);
-        memcpy(s->sliced, state->label, sizeof s->sliced);
-    } else if (state->kind.kept_slice[0]) {
-        AXF_TRY(compare(step, "slice of the kept axes", s->sliced, s->kind.kept_slice, state,
-                        state->kind.kept_slice));
-    }
     const char *const *dims = state->arrays[AXF_HIGH].dims;
     for (int i = 0; i < s->shape.form.rank; i++) {
         if (dims[i] && s->shape.dims[i]) {
@@ -81,7 +89,7 @@ static axfold_status admit(axf_step *step, survey *s, const axf_state *state) {
     }
     if (__builtin_add_overflow(s->terms, state->terms, &s->terms)) {
         s->terms = INT64_MAX;
-        if (strcmp(s->kind.operation, "mean") == 0) {
+        if (strcmp(s->first.kind.operation, "mean") == 0) {
             return AXFOLD_FAIL(step->error, AXFOLD_BAD_INPUT, parts.name,
                                "a mean can be of fewer than 2^63 terms only; %s takes it beyond",
                                state->label);
@@ -95,8 +103,7 @@ static axfold_status survey_parts(axf_step *step, axf_state_list *list, survey *
         axf_state state;
         AXF_TRY(axf_open_part(list, i, &state, step->error));
         if (i == 0) {
-            *s = (survey){.first = state, .kind = state.kind};
-            s->kind.kept_slice[0] = '\0';
+            *s = (survey){.first = state};
             s->shape = (axf_array){.form = state.arrays[AXF_HIGH].form, .device = axf_host_memory};
         }
         axfold_status status = admit(step, s, &state);
@@ -146,15 +153,17 @@ static axfold_status perform(axf_step *step) {
     }
     axf_dense_strides(&s.shape.form, s.shape.form.shape, s.shape.strides);
     axf_merger merger = {.what = {.sweep.input = &s.shape,
-                                  .dtype = s.kind.dtype,
-                                  .mean = strcmp(s.kind.operation, "mean") == 0,
-                                  .skip_nan = s.kind.skip_nan,
-                                  .merged = &s.kind,
+                                  .dtype = s.first.kind.dtype,
+                                  .mean = strcmp(s.first.kind.operation, "mean") == 0,
+                                  .skip_nan = s.first.kind.skip_nan,
+                                  .merged = &s.first.kind,
                                   .merged_terms = s.terms},
                          .step = step,
                          .list = &list};
     axf_prepare_merger(&merger);
     axf_array result = s.shape;
+    /* Panels then follow each other as the rows of `rest` do. */
+    s.shape.form.order = IO_ROW_MAJOR;
     AXF_TRY(axf_run_where_data_is(step, &s.shape));
     step->reason = step->wanted == AXF_AUTO ? "states are unpacked on the host" : step->reason;
     return axf_return_sums(step, &merger.what, NULL, &result);

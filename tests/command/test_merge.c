@@ -41,7 +41,6 @@ static void a_stored_state_is_as_documented(void **state) {
     assert_memory_equal(row, ((int64_t[]){1, 3, -1000}), sizeof row);
     assert_string_equal(read_text_attribute("p.h5", "/s", "operation"), "sum");
     assert_string_equal(read_text_attribute("p.h5", "/s", "dtype"), "float32");
-    assert_string_equal(read_text_attribute("p.h5", "/s", "kept_axes"), "[-2]");
 }
 
 /* Version 1 as its definition has it, written without the product. It must always open. */
@@ -51,15 +50,14 @@ static void write_version_1(const char *file, int64_t version) {
     write_dataset(file, "/s/rest", H5T_NATIVE_INT64, 2, (hsize_t[]){1, 3}, NULL,
                   (int64_t[]){1, 1, 1024});
     write_dataset(file, "/s/skipped", H5T_NATIVE_INT64, 1, (hsize_t[]){2}, NULL, (int64_t[]){1, 0});
-    static const char *const names[] = {"partial_version", "rank",   "terms",
+    static const char *const names[] = {"partial_version", "rank",   "kept_axes", "terms",
                                         "skip_nan",        "conj_b", "real"};
-    const int64_t values[] = {version, 1, 4, 1, 0, 0};
+    const int64_t values[] = {version, 1, 1, 4, 1, 0, 0};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         write_integers_attribute(file, "/s", names[i], 1, &values[i]);
     }
     write_text_attribute(file, "/s", "operation", "mean");
     write_text_attribute(file, "/s", "dtype", "float64");
-    write_text_attribute(file, "/s", "kept_axes", "[-1]");
 }
 
 static void version_1_opens_and_a_later_one_is_refused(void **state) {
@@ -68,6 +66,13 @@ static void version_1_opens_and_a_later_one_is_refused(void **state) {
     outcome got = expect_success("merge parts=one.h5:/s");
     assert_string_equal(got.out, "[2.0, 4.49423283715579e+307]\n");
     assert_contains(got.err, "skipped 1 element");
+    write_version_1("bad.h5", 1);
+    hid_t file = H5Fopen("bad.h5", H5F_ACC_RDWR, H5P_DEFAULT);
+    H5Ldelete(file, "/s/rest", H5P_DEFAULT);
+    H5Fclose(file);
+    write_dataset("bad.h5", "/s/rest", H5T_NATIVE_INT64, 2, (hsize_t[]){2, 3}, NULL,
+                  (int64_t[]){1, 1, 0, 0, 1, 0});
+    expect_failure("merge parts=bad.h5:/s", 3, "out of order");
     write_version_1("two.h5", 2);
     expect_failure("merge parts=one.h5:/s,two.h5:/s", 3,
                    "two.h5:/s is a partial state of version 2");
@@ -104,7 +109,13 @@ static void states_that_do_not_belong_together_are_refused(void **state) {
     /* Each of these has the sums of other rows. */
     expect_success("sum x=t.h5:/x x.slice=:2 axes=1 partial=true -o a.h5:/s");
     expect_success("sum x=t.h5:/x x.slice=2: axes=1 partial=true -o b.h5:/s");
-    expect_failure("merge parts=a.h5:/s,b.h5:/s", 3, "slice of the kept axes is 2::1, not 0::1");
+    expect_failure("merge parts=a.h5:/s,b.h5:/s", 3,
+                   "slice of the kept axes is 2::1, not from their start");
+    expect_success("sum x=t.h5:/x x.slice=1::-1 axes=1 partial=true -o b.h5:/s");
+    expect_failure("merge parts=a.h5:/s,b.h5:/s", 3, "slice of the kept axes is 1::-1");
+    expect_success("dot a=t.h5:/square b=t.h5:/x b.slice=:2 axes=1 partial=true -o c.h5:/s");
+    expect_success("dot a=t.h5:/square b=t.h5:/x b.slice=2: axes=1 partial=true -o c.h5:/t");
+    expect_failure("merge parts=c.h5:/s,c.h5:/t", 3, "slice of the kept axes is 0::1;2::1");
 
     expect_failure("merge parts=t.h5:/x", 3, "t.h5:/x is not a partial state");
     expect_failure("merge parts=[1,2]", 3, "parts[0] is not a partial state");
@@ -112,6 +123,54 @@ static void states_that_do_not_belong_together_are_refused(void **state) {
     expect_failure("merge parts=?.h5:/s parts.glob=true", 3, "b.h5:/s");
     expect_failure("merge parts=a.h5:/s parts.slice=0:1", 2, "slice");
     expect_failure("merge parts=a.h5:/s -o a.h5:/s", 5, "a.h5:/s");
+}
+
+static void states_that_differ_only_in_their_data_merge(void **state) {
+    (void)state;
+    expect_success("dot a=[1j] b=[2j] conj_b=true partial=true -o p.h5:/complex");
+    expect_success("dot a=[1j] b=[3.0] conj_b=true partial=true -o p.h5:/real");
+    outcome got = expect_success("merge parts=p.h5:/complex,p.h5:/real");
+    assert_string_equal(got.out, "2.0+3.0j\n");
+    assert_string_equal(got.err, "");
+
+    expect_success("sum x=[[1,2],[3,4]] x.slice=:,:2 axes=0 partial=true -o q.h5:/whole");
+    expect_success("sum x=[[1,2,3]] x.slice=:,:2 axes=0 partial=true -o q.h5:/cut output.chunks=1");
+    expect_output("merge parts=q.h5:/whole,q.h5:/cut", "[5, 8]\n");
+    expect_failure("sum x=[[1,2]] axes=0 partial=true -o r.h5:/s output.chunks=1,1", 2,
+                   "r.h5:/s: ");
+}
+
+/* Each output takes two rows, so that they are several times the budget. */
+static void rows_beyond_the_budget_stay_within_it(void **state) {
+    (void)state;
+    enum { SIDE = 700, OUTPUTS = SIDE * SIDE };
+    double *x = malloc(4 * sizeof *x * OUTPUTS);
+    require(x);
+    for (int64_t i = 0; i < OUTPUTS; i++) {
+        memcpy(x + 4 * i, (double[]){1e200, 1e100, (double)i + 1, 1e-100}, 4 * sizeof *x);
+    }
+    write_dataset("x.h5", "/x", H5T_NATIVE_DOUBLE, 3, (hsize_t[]){SIDE, SIDE, 4}, NULL, x);
+    write_text_attribute("x.h5", "/x", "storage_order", "column_major");
+    for (int64_t i = 0; i < OUTPUTS; i++) {
+        memcpy(x + 2 * i, (double[]){-1e200, -1e100}, 2 * sizeof *x);
+    }
+    write_dataset("x.h5", "/y", H5T_NATIVE_DOUBLE, 3, (hsize_t[]){SIDE, SIDE, 2}, NULL, x);
+    write_text_attribute("x.h5", "/y", "storage_order", "column_major");
+    free(x);
+    long idle =
+        expect_success("sum x=x.h5:/y axes=0 partial=true -o y.h5:/s --memory 4MiB").peak_kib;
+    long peak =
+        expect_success("sum x=x.h5:/x axes=0 partial=true -o p.h5:/s --memory 4MiB").peak_kib;
+    assert_true(SANITIZED || peak < idle + (10 << 10));
+
+    expect_success("merge parts=p.h5:/s,y.h5:/s -o m.h5:/m --memory 16MiB");
+    x = malloc(sizeof *x * OUTPUTS);
+    require(x);
+    read_dataset("m.h5", "/m", H5T_NATIVE_DOUBLE, OUTPUTS, x);
+    for (int i = 0; i < OUTPUTS; i++) {
+        require(x[i] == i + 1);
+    }
+    free(x);
 }
 
 static void only_the_merged_integer_can_overflow(void **state) {
@@ -158,6 +217,8 @@ int main(void) {
         scratch_test(version_1_opens_and_a_later_one_is_refused),
         scratch_test(a_state_in_a_matlab_file_keeps_its_rank),
         scratch_test(states_that_do_not_belong_together_are_refused),
+        scratch_test(states_that_differ_only_in_their_data_merge),
+        scratch_test(rows_beyond_the_budget_stay_within_it),
         scratch_test(only_the_merged_integer_can_overflow),
         scratch_test(a_merge_is_redone_when_its_parts_change),
         scratch_test(steps_pass_states_in_memory),

@@ -106,7 +106,7 @@ static void check_state(const axfold_value *state, axfold_dtype real, const uint
     assert_int_equal(axfold_member_integer(state, "partial_version"), 1);
     assert_int_equal(axfold_member_integer(state, "terms"), TERMS);
     assert_string_equal(axfold_member_text(state, "operation"), b ? "dot" : "sum");
-    assert_string_equal(axfold_member_text(state, "kept_axes"), "[-2]");
+    assert_int_equal(axfold_member_integer(state, "kept_axes"), 2);
 }
 
 static void try_format(random_state *random, axfold_dtype real, flavour kind, bool products) {
@@ -171,7 +171,7 @@ static axfold_status merge_twice(handmade h, axfold_value **result) {
     put(&r, "operation", axfold_text("dot"));
     put(&r, "dtype", axfold_text(h.dtype));
     put(&r, "rank", axfold_integer(1));
-    put(&r, "kept_axes", axfold_text("[-1]"));
+    put(&r, "kept_axes", axfold_integer(1));
     static const char *const zeros[] = {"terms", "skip_nan", "conj_b", "real"};
     for (size_t i = 0; i < COUNT_OF(zeros); i++) {
         put(&r, zeros[i], axfold_integer(0));
