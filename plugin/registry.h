@@ -9,6 +9,9 @@
 #include "lists/sparse_operations.h"
 #include "lists/views_operations.h"
 #include "lists/wide_operations.h"
+#include "lists/spin_operations.h"
+#include "lists/bloch_operations.h"
+#include "lists/design_operations.h"
 
 #include <axfold/axfold.h>
 
@@ -26,7 +29,7 @@
     WIDE_OPERATIONS(X)                                                                             \
     EXTREMES_OPERATIONS(X)                                                                         \
     PERMUTE_OPERATIONS(X)                                                                          \
-    DOT_OPERATIONS(X) VIEWS_OPERATIONS(X) SPARSE_OPERATIONS(X) LEAD_OPERATIONS(X)
+    DOT_OPERATIONS(X) VIEWS_OPERATIONS(X) SPARSE_OPERATIONS(X) LEAD_OPERATIONS(X) SPIN_OPERATIONS(X) BLOCH_OPERATIONS(X) DESIGN_OPERATIONS(X)
 
 #define AXF_DECLARE_OPERATION(name) extern const axfold_operation name;
 AXF_EACH_OPERATION(AXF_DECLARE_OPERATION)

@@ -10,6 +10,9 @@
 #include "lists/sparse_kernels.h"
 #include "lists/views_kernels.h"
 #include "lists/wide_kernels.h"
+#include "lists/spin_kernels.h"
+#include "lists/bloch_kernels.h"
+#include "lists/design_kernels.h"
 
 #define AXF_LINES_IN_TASK 256
 
@@ -30,7 +33,7 @@
         X(point_lines, 16384) X(tally_piece, 16384) X(place_piece, 8192) \
     X(blank, 1 << 18) X(scatter, 16384) \
     X(xxz_width, 4096) X(xxz_rows, 4096) X(xxz_exact, 256) \
-    WIDE_KERNELS(X) EXTREMES_KERNELS(X) PERMUTE_KERNELS(X) DOT_KERNELS(X) VIEWS_KERNELS(X) SPARSE_KERNELS(X) LEAD_KERNELS(X)
+    WIDE_KERNELS(X) EXTREMES_KERNELS(X) PERMUTE_KERNELS(X) DOT_KERNELS(X) VIEWS_KERNELS(X) SPARSE_KERNELS(X) LEAD_KERNELS(X) SPIN_KERNELS(X) BLOCH_KERNELS(X) DESIGN_KERNELS(X)
 /* clang-format on */
 
 /* Those that only the cpu backend has. */

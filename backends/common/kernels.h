@@ -35,5 +35,8 @@
 #include "lists/sparse_walks.h"
 #include "lists/views_walks.h"
 #include "lists/wide_walks.h"
+#include "lists/spin_walks.h"
+#include "lists/bloch_walks.h"
+#include "lists/design_walks.h"
 
 #endif

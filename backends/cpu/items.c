@@ -21,7 +21,7 @@
     X(fill_across) \
     X(place_piece) \
     X(scatter) \
-    WIDE_CPU_WALKS(X) EXTREMES_CPU_WALKS(X) PERMUTE_CPU_WALKS(X) DOT_CPU_WALKS(X) VIEWS_CPU_WALKS(X) SPARSE_CPU_WALKS(X) LEAD_CPU_WALKS(X)
+    WIDE_CPU_WALKS(X) EXTREMES_CPU_WALKS(X) PERMUTE_CPU_WALKS(X) DOT_CPU_WALKS(X) VIEWS_CPU_WALKS(X) SPARSE_CPU_WALKS(X) LEAD_CPU_WALKS(X) SPIN_CPU_WALKS(X) BLOCH_CPU_WALKS(X) DESIGN_CPU_WALKS(X)
 /* clang-format on */
 
 #define DECLARE_WALK(name)                                                                         \

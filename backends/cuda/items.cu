@@ -16,7 +16,7 @@
     X(fill_along) \
     X(mark_across) \
     X(fill_across) \
-    WIDE_CUDA_WALKS(X) EXTREMES_CUDA_WALKS(X) PERMUTE_CUDA_WALKS(X) DOT_CUDA_WALKS(X) VIEWS_CUDA_WALKS(X) SPARSE_CUDA_WALKS(X) LEAD_CUDA_WALKS(X)
+    WIDE_CUDA_WALKS(X) EXTREMES_CUDA_WALKS(X) PERMUTE_CUDA_WALKS(X) DOT_CUDA_WALKS(X) VIEWS_CUDA_WALKS(X) SPARSE_CUDA_WALKS(X) LEAD_CUDA_WALKS(X) SPIN_CUDA_WALKS(X) BLOCH_CUDA_WALKS(X) DESIGN_CUDA_WALKS(X)
 // clang-format on
 
 #define DECLARE_WALK(name)                                                                         \

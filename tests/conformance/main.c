@@ -6,11 +6,14 @@
 #include "lists/sparse_cases.h"
 #include "lists/views_cases.h"
 #include "lists/wide_cases.h"
+#include "lists/spin_cases.h"
+#include "lists/bloch_cases.h"
+#include "lists/design_cases.h"
 #include "support/fixtures.h"
 
 #define MORE_CASES(X)                                                                              \
     WIDE_CASES(X)                                                                                  \
-    EXTREMES_CASES(X) PERMUTE_CASES(X) DOT_CASES(X) VIEWS_CASES(X) SPARSE_CASES(X) LEAD_CASES(X)
+    EXTREMES_CASES(X) PERMUTE_CASES(X) DOT_CASES(X) VIEWS_CASES(X) SPARSE_CASES(X) LEAD_CASES(X) SPIN_CASES(X) BLOCH_CASES(X) DESIGN_CASES(X)
 MORE_CASES(DECLARE_CASE)
 
 static const target targets[] = {

@@ -1,0 +1,2 @@
+/* Lines for tests/conformance/target.h. */
+#define BLOCH_CASES(X)

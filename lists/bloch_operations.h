@@ -1,0 +1,2 @@
+/* Lines for plugin/registry.h. */
+#define BLOCH_OPERATIONS(X)

@@ -1,0 +1,2 @@
+/* Lines for tests/conformance/target.h. */
+#define DESIGN_CASES(X)

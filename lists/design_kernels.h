@@ -1,0 +1,2 @@
+/* Lines for common/kernel_list.h. */
+#define DESIGN_KERNELS(X)

@@ -1,0 +1,2 @@
+/* Lines for plugin/registry.h. */
+#define DESIGN_OPERATIONS(X)

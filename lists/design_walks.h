@@ -1,0 +1,3 @@
+/* Lines for common/kernels.h (the headers of the kernels) and for OWN_WALKS. */
+#define DESIGN_CPU_WALKS(X)
+#define DESIGN_CUDA_WALKS(X)

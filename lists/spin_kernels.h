@@ -1,0 +1,2 @@
+/* Lines for common/kernel_list.h. */
+#define SPIN_KERNELS(X)

@@ -1,0 +1,2 @@
+/* Lines for plugin/registry.h. */
+#define SPIN_OPERATIONS(X)
