@@ -1,2 +1,2 @@
 /* Lines for tests/conformance/target.h. */
-#define BLOCH_CASES(X)
+#define BLOCH_CASES(X) X(sincos_is_within_2_ulp) X(sincos_near_multiples_of_half_pi)
