@@ -1,2 +1,2 @@
 /* Lines for plugin/registry.h. */
-#define SPIN_OPERATIONS(X)
+#define SPIN_OPERATIONS(X) X(axf_spin_accumulate_operation)
