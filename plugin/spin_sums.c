@@ -9,7 +9,8 @@ enum {
     CUDA_LAUNCH = 1 << 20,
     DEVICE_LAUNCH = 1 << 17,
     THREAD_LAUNCH = 8 * AXF_CPU_SPIN_GROUP,
-    FEWEST_SPINS = 64,
+    FEWEST_SPINS = 16,
+    SMALLEST_GROUP = 64,
     /* Spins that are loaded at once, so that few of a file's chunks are read twice. */
     TILE = 1 << 20,
     /* For a launch's terms or enclosures. On the host they should stay in the caches. */
@@ -52,7 +53,7 @@ static int64_t choose_group(const axf_step *step, const axf_spin_sums *sums) {
     }
     int64_t threads = step->context->options.threads;
     int64_t groups = threads * axf_pieces(sums->launch, threads * AXF_CPU_SPIN_GROUP);
-    return axf_max(16 * axf_pieces(sums->launch, 16 * groups), FEWEST_SPINS);
+    return axf_max(16 * axf_pieces(sums->launch, 16 * groups), SMALLEST_GROUP);
 }
 
 /* The table of rows and the list of doubts, and the enclosures where the backend makes them. */
