@@ -26,7 +26,7 @@ static bool is_staged(const axf_step *step, const axf_plane_input *input) {
 }
 
 static int64_t stored_item_bytes(const axf_plane_input *input) {
-    return input->columns * axf_item_size(input->array->form.dtype);
+    return axf_max(input->columns * axf_item_size(input->array->form.dtype), 1);
 }
 
 /* The buffer that staged inputs pass through, a piece at a time. */

@@ -14,6 +14,7 @@ enum {
     /* Spins that are loaded at once, so that few of a file's chunks are read twice. */
     TILE = 1 << 20,
     /* For a launch's terms or enclosures. On the host they should stay in the caches. */
+    CUDA_SCRATCH = 512 << 20,
     DEVICE_SCRATCH = 256 << 20,
     THREAD_SCRATCH = 2 << 20,
     /* Outputs in a launch, which keeps it short enough to cancel. */
@@ -56,10 +57,11 @@ static int64_t choose_group(const axf_step *step, const axf_spin_sums *sums) {
     return axf_max(16 * axf_pieces(sums->launch, 16 * groups), SMALLEST_GROUP);
 }
 
-/* The table of rows and the list of doubts, and the enclosures where the backend makes them. */
+/* The table of rows and the list of doubts, each also on the host; the running enclosures; and
+ * those of a launch, where the backend makes them. */
 static double bytes_for_outputs(const axf_spin_sums *sums) {
     double outputs = (double)outputs_of(sums);
-    return outputs * (16.0 + (double)sums->folds * sizeof(axf_enclosure)) + 8.0 +
+    return outputs * (32.0 + (double)sums->folds * sizeof(axf_enclosure)) + 16.0 +
            fmin(outputs, (double)axf_max(MOST_OUTPUTS, sums->sums)) * sizeof(axf_enclosure);
 }
 
@@ -81,7 +83,8 @@ axfold_status axf_plan_spin_sums(axf_step *step, axf_spin_sums *sums, double bes
     int64_t fitting = share / (8 * axf_max(axf_plane_count(&sums->spins), 1));
     sums->tile = whole ? spins : even_piece(spins, axf_clamp(fitting, FEWEST_SPINS, TILE));
 
-    int64_t scratch = axf_min(share, on_host ? threads * THREAD_SCRATCH : DEVICE_SCRATCH);
+    int64_t scratch = on_host ? threads * THREAD_SCRATCH : on_cuda ? CUDA_SCRATCH : DEVICE_SCRATCH;
+    scratch = axf_min(scratch, share);
     int64_t ideal = on_host ? threads * THREAD_LAUNCH : on_cuda ? CUDA_LAUNCH : DEVICE_LAUNCH;
     fitting = axf_min(share / (8 * axf_max(sums->state_words, 1)), scratch / (8 * sums->sums));
     sums->launch = even_piece(sums->tile, axf_clamp(fitting, FEWEST_SPINS, ideal));

@@ -165,12 +165,12 @@ const axfold_operation axf_spin_accumulate_operation = {
         "h = x[j] (g[t] / 2), f = f cos h, r = r z[t], term = f r, r = r sin h. d[t] is the exact "
         "sum of the spins' terms, rounded once, so their order does not matter; without spins it "
         "is 0. Inputs are converted to float64, and each product is rounded in that order, with "
-        "subnormals kept. A real number multiplies a complex one part by part, and the product of "
-        "a + bi and c + di is fma(a, c, -(b d)) + fma(a, d, b c) i. The sine and cosine are "
-        "within 2 ulp, so a term is within about 12 (Nt - t) 2^-53 of its size of what those "
-        "angles give exactly, until it underflows. r is a product of sines, so with z = 1 the "
-        "early d[t] of a long pulse are often 0. Spins are read in tiles, and memory grows with "
-        "Nt alone.",
+        "subnormals kept. A real number multiplies a complex one part by part. In r z and f r, "
+        "the product of a + bi and c + di is fma(a, c, -(b d)) + fma(a, d, b c) i. The sine and "
+        "cosine are within 2 ulp, so for the rounded angles a term's relative error is at most "
+        "about 12 (Nt - t) 2^-53, until it underflows. r is a product of sines, so with z = 1 the "
+        "early d[t] of a long pulse are often 0. Spins are read in tiles, so only the steps must "
+        "fit in memory.",
     .inputs = ports,
     .parameters = (const axfold_port *const[]){NULL},
     .results = (const axfold_port *const[]){&d_port, NULL},

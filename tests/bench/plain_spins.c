@@ -7,7 +7,7 @@ void plain_spins(const double *x, const double *af, int64_t spins, const double 
 
 void plain_spins(const double *x, const double *af, int64_t spins, const double *g, double z,
                  int64_t steps, double *d) {
-#pragma omp parallel for reduction(+ : d[ : steps])
+#pragma omp parallel for reduction(+ : d[:steps])
     for (int64_t j = 0; j < spins; j++) {
         double f = af[j];
         double r = 1;

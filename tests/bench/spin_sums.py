@@ -173,7 +173,7 @@ def suite(build: Path, backend: str, only: str) -> None:
     b = Workbench(build, backend, only)
     spins = SPINS[backend if b.on_gpu else "cpu"]
     table(f"`spin_accumulate`, {backend}: {b.detail}; ms", "Job", "Axfold", "Peer", "Ratio", "Bar")
-    if backend == "cuda":
+    if backend == "cuda" and b.on_gpu:
         b.run(f"{1 << 24:,} spins, 4096 steps", many_spins, 1 << 24, 4096)
     size = f"{spins:,} spins, {STEPS} steps"
     b.run(f"{size}, large angles", beside_peer, spins, STEPS, 0, True)
