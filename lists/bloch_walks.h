@@ -1,3 +1,4 @@
 /* Lines for common/kernels.h (the headers of the kernels) and for OWN_WALKS. */
-#define BLOCH_CPU_WALKS(X)
-#define BLOCH_CUDA_WALKS(X)
+#include "backends/common/bloch.h"
+#define BLOCH_CPU_WALKS(X) X(bloch_simulate) X(bloch_gradient)
+#define BLOCH_CUDA_WALKS(X) X(bloch_gradient)

@@ -31,29 +31,30 @@
         (r) = FMA(n_, K(-AXF_HALF_PI_3), r);                                                       \
     } while (0)
 
-/* sin(r) / r = 1 + z * tail and cos(r), from z = r * r. */
-#define AXF_SINCOS_SERIES(FMA, K, z, tail, cosine)                                                 \
+/* With z = r * r, sin(r) / r = 1 + z * odd and cos(r) = 1 + z * even. */
+#define AXF_SINCOS_TAILS(FMA, K, z, odd, even)                                                     \
     do {                                                                                           \
-        (tail) = FMA(z, K(0x1.5d8e83ff29251p-33), K(-0x1.ae5e55774b5cbp-26));                      \
-        (tail) = FMA(z, tail, K(0x1.71de35603d1e8p-19));                                           \
-        (tail) = FMA(z, tail, K(-0x1.a01a019bf35dap-13));                                          \
-        (tail) = FMA(z, tail, K(0x1.111111110f764p-7));                                            \
-        (tail) = FMA(z, tail, K(-0x1.5555555555548p-3));                                           \
-        (cosine) = FMA(z, K(0x1.1b9628e374e89p-29), K(-0x1.27df6cabe9c6bp-22));                    \
-        (cosine) = FMA(z, cosine, K(0x1.a019f886047d0p-16));                                       \
-        (cosine) = FMA(z, cosine, K(-0x1.6c16c1648d412p-10));                                      \
-        (cosine) = FMA(z, cosine, K(0x1.555555554f988p-5));                                        \
-        (cosine) = FMA(z, cosine, K(-0x1.fffffffffffa3p-2));                                       \
-        (cosine) = FMA(z, cosine, K(1.0));                                                         \
+        (odd) = FMA(z, K(0x1.5d8e83ff29251p-33), K(-0x1.ae5e55774b5cbp-26));                       \
+        (odd) = FMA(z, odd, K(0x1.71de35603d1e8p-19));                                             \
+        (odd) = FMA(z, odd, K(-0x1.a01a019bf35dap-13));                                            \
+        (odd) = FMA(z, odd, K(0x1.111111110f764p-7));                                              \
+        (odd) = FMA(z, odd, K(-0x1.5555555555548p-3));                                             \
+        (even) = FMA(z, K(0x1.1b9628e374e89p-29), K(-0x1.27df6cabe9c6bp-22));                      \
+        (even) = FMA(z, even, K(0x1.a019f886047d0p-16));                                           \
+        (even) = FMA(z, even, K(-0x1.6c16c1648d412p-10));                                          \
+        (even) = FMA(z, even, K(0x1.555555554f988p-5));                                            \
+        (even) = FMA(z, even, K(-0x1.fffffffffffa3p-2));                                           \
     } while (0)
 
-/* Adding 0 to z * tail keeps the sign of a zero r. */
+/* Adding 0 to z * odd keeps the sign of a zero r. */
 #define AXF_SINCOS_REDUCED(T, FMA, K, r, sine, cosine)                                             \
     do {                                                                                           \
         T z_ = (r) * (r);                                                                          \
-        T tail_;                                                                                   \
-        AXF_SINCOS_SERIES(FMA, K, z_, tail_, cosine);                                              \
-        (sine) = FMA(r, FMA(z_, tail_, K(0.0)), r);                                                \
+        T odd_;                                                                                    \
+        T even_;                                                                                   \
+        AXF_SINCOS_TAILS(FMA, K, z_, odd_, even_);                                                 \
+        (cosine) = FMA(z_, even_, K(1.0));                                                         \
+        (sine) = FMA(r, FMA(z_, odd_, K(0.0)), r);                                                 \
     } while (0)
 
 #define AXF_SCALAR(x) (x)
