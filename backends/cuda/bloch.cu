@@ -29,8 +29,8 @@ __launch_bounds__(SEED_THREADS) void seed(const __grid_constant__ axf_bloch_grad
 }
 
 template <bool SIMULTANEOUS, bool MAPPED>
-__global__ __launch_bounds__(AXF_CUDA_SPIN_THREADS,
-                             BLOCKS) void undo(const __grid_constant__ axf_bloch_gradient_job job) {
+__global__ __launch_bounds__(AXF_CUDA_SPIN_THREADS, MAPPED ? MAPPED_BLOCKS : BLOCKS) void undo(
+    const __grid_constant__ axf_bloch_gradient_job job) {
     const axf_spin_pass &pass = job.pass;
     const axf_bloch_pulse pulse = specialised<SIMULTANEOUS, MAPPED>(job.pulse);
     spin_sums<SPINS> sums(pass);
