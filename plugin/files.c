@@ -1,5 +1,6 @@
 #include "plugin/files.h"
 
+#include "io/text_member.h"
 #include "plugin/arguments.h"
 #include "plugin/boxes.h"
 #include "plugin/copy.h"
@@ -256,6 +257,15 @@ static axfold_status write_array(const request *r, const axfold_value *value,
 
 static axfold_status submit(request *r, const axfold_value *value, axfold_error *error);
 
+static axfold_status write_member(request *r, const axfold_value *value, axfold_error *error) {
+    if (value->kind != AXFOLD_TEXT) {
+        return submit(r, value, error);
+    }
+    return axf_blame(
+        io_write_text_member(r->outputs->staged, &r->output, value->text, &r->recipe, error),
+        "output", error);
+}
+
 static axfold_status write_members(const request *group, const axfold_value *record,
                                    axfold_error *error) {
     io_fact facts[AXF_STATE_FACTS];
@@ -285,7 +295,7 @@ static axfold_status write_members(const request *group, const axfold_value *rec
         }
         request member = *group;
         member.output.dataset = path;
-        axfold_status status = submit(&member, record->items[i], error);
+        axfold_status status = write_member(&member, record->items[i], error);
         free(path);
         AXF_TRY(status);
     }
