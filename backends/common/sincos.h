@@ -102,13 +102,14 @@ AXF_OUT_OF_LINE uint64_t axf_reduce_far(uint64_t bits) {
     uint64_t w1 = 0;
     uint64_t w2 = 0;
     uint64_t w3 = 0;
+    uint64_t moving;
+    /* With branches, gcc would copy the rest of the function for each word. */
 #define AXF_SHIFT_IN(word)                                                                         \
-    if (wanted-- > 0) {                                                                            \
-        w0 = w1;                                                                                   \
-        w1 = w2;                                                                                   \
-        w2 = w3;                                                                                   \
-        w3 = (word);                                                                               \
-    }
+    moving = 0 - (uint64_t)(wanted-- > 0);                                                         \
+    w0 ^= (w0 ^ w1) & moving;                                                                      \
+    w1 ^= (w1 ^ w2) & moving;                                                                      \
+    w2 ^= (w2 ^ w3) & moving;                                                                      \
+    w3 ^= (w3 ^ (word)) & moving;
     AXF_EACH_WORD_OF_2_OVER_PI(AXF_SHIFT_IN)
 #undef AXF_SHIFT_IN
     int shift = skipped % 64;
@@ -122,6 +123,7 @@ AXF_OUT_OF_LINE uint64_t axf_reduce_far(uint64_t bits) {
     uint64_t high = mantissa * w0 + axf_upper_product(mantissa, w1) + (low < carried);
     uint64_t n = (high + ((uint64_t)1 << 61)) >> 62;
 
+    /* These products are exact, so a compiler may fuse them with the sums. */
     double first = (double)((int64_t)(high << 2) >> 11) * 0x1p-53;
     double second = (double)(int64_t)((high & 0x1ff) << 44 | low >> 20) * 0x1p-106;
     double third = (double)(int64_t)(low & 0xfffff) * 0x1p-126;
