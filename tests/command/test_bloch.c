@@ -3,10 +3,10 @@
 
 #include <math.h>
 
-static void expect_dataset(const char *path, hid_t type, int64_t count, const double *expected) {
+static void expect_dataset(const char *path, hid_t type, size_t doubles, const double *expected) {
     double got[8];
-    read_dataset("out.h5", path, type, count, got);
-    for (size_t i = 0; i < (size_t)count * H5Tget_size(type) / sizeof(double); i++) {
+    read_dataset("out.h5", path, type, (int64_t)(doubles * sizeof *got / H5Tget_size(type)), got);
+    for (size_t i = 0; i < doubles; i++) {
         assert_true(fabs(got[i] - expected[i]) < 1e-12);
     }
 }
@@ -54,7 +54,7 @@ static void matlab_files_serve_as_inputs(void **state) {
                    "b1=in.mat:/b1 aux_b=in.mat:/aux -o out.h5:/of");
     /* The results are column-major too. */
     expect_dataset(
-        "/of/grad_rf", ours, 4,
+        "/of/grad_rf", ours, 8,
         (double[]){-0.353328151569, -0.020679629561, 0, 0, -0.337847042078, 0.110230140077, 0, 0});
     expect_dataset("/of/grad_g", H5T_NATIVE_DOUBLE, 4,
                    (double[]){0.047400787650, -0.037060972870, 0.094801575300, -0.074121945739});

@@ -1,6 +1,7 @@
 /* The numbers of bloch_simulate and bloch_gradient. */
 #include "conformance/bloch_trial.h"
 #include "conformance/seeds.h"
+#include "conformance/spectrum.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -26,9 +27,10 @@ static bloch_answer checked_answer(const bloch_problem *p, double error) {
     return answer;
 }
 
-static void check_problem(const bloch_problem *p, double error, setting how, random_state *random) {
+static void check_problem(const bloch_problem *p, double error, axfold_context *context,
+                          random_state *random) {
     bloch_answer expected = checked_answer(p, error);
-    expect_bloch_bits(p, &expected, run_bloch(p, context_with(how), random));
+    expect_bloch_bits(p, &expected, run_bloch(p, context, random));
     free_bloch_answer(&expected);
 }
 
@@ -114,12 +116,16 @@ void bloch_of_random_problems(void **state) {
                                         "int16",   "uint64",  "complex128", "complex64"};
     static const double angles[] = {1e-9, 0.05, 1, 3};
     random_state random = seeded(540);
+    /* Room for a few spins, but not for their results. */
+    axfold_context *cramped =
+        own_context((axfold_options){.memory = 100000, .device_memory = 80000});
     for (int64_t trial = 0; trial < scaled(96); trial++) {
         setting how = (setting)(trial % SETTINGS);
         bool tight = how == TIGHT_MEMORY;
-        bloch_problem p = {.spins = 1 + random_below(&random, one_in(&random, 4) ? 300 : 20),
+        int64_t most_spins = tight ? 3000 : one_in(&random, 4) ? 300 : 20;
+        bloch_problem p = {.spins = 1 + random_below(&random, most_spins),
                            .steps = 1 + random_below(&random, tight ? 3 : 12),
-                           .coils = tight || one_in(&random, 2) ? 1 : 2 + random_below(&random, 3),
+                           .coils = one_in(&random, 2) ? 1 : 2 + random_below(&random, 3),
                            .dims = 1 + random_below(&random, 3),
                            .simultaneous = one_in(&random, 2)};
         /* A single row is a vector, where nothing else shows that it is not. */
@@ -135,9 +141,10 @@ void bloch_of_random_problems(void **state) {
                                  is_angle ? angle : 1.5, &random);
             }
         }
-        check_problem(&p, 1e-14, how, &random);
+        check_problem(&p, 1e-14, tight ? cramped : context_with(how), &random);
         free_bloch_problem(&p);
     }
+    host()->plugin->destroy_context(cramped);
 }
 
 /* Lanes on both sides of each change of method, in whole and partial groups, with more outputs than
@@ -281,7 +288,7 @@ void bloch_of_nothing(void **state) {
         bloch_problem p = {i & 1 ? 0 : 3, i & 2 ? 0 : 4, i & 4 ? 2 : 1, i & 4 ? 3 : 1,
                            .simultaneous = i & 8};
         draw_bloch_inputs(&p, 0, &random);
-        check_problem(&p, 1e-15, USUAL, NULL);
+        check_problem(&p, 1e-15, context_with(USUAL), NULL);
         free_bloch_problem(&p);
     }
 }

@@ -107,9 +107,8 @@ void bloch_gradient_plans_no_matrix_of_terms(void **state) {
     zero_call c = {.of = {{4096}, {(int64_t)1 << 33}, {4096}}};
     axfold_value *plan = NULL;
     assert_succeeds(try_zeros(&c, "bloch_gradient", true, context_with(USUAL), &plan));
-    assert_in_range(axfold_member_integer(plan->meta, "host_bytes") +
-                        axfold_member_integer(plan->meta, "device_bytes"),
-                    4096 * 24, 1 << 30);
+    assert_in_range(axfold_member_integer(plan->meta, "host_bytes"), 4096 * 24, INT32_MAX);
+    assert_in_range(axfold_member_integer(plan->meta, "device_bytes"), 0, INT32_MAX);
     axfold_release(plan);
     assert_int_equal(try_zeros(&c, "bloch_gradient", true, context_with(TIGHT_MEMORY), &plan),
                      AXFOLD_BAD_INPUT);

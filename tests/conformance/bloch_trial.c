@@ -104,8 +104,7 @@ static void place_input(const bloch_problem *p, int which, random_state *random,
 
 static void take_result(const bloch_problem *p, const axfold_value *all, int which,
                         bloch_answer *answer) {
-    axfold_value *copy =
-        must_copy(context_with(USUAL), axfold_member(all, results[which]), "cpu");
+    axfold_value *copy = must_copy(context_with(USUAL), axfold_member(all, results[which]), "cpu");
     const axfold_tensor *array = &copy->array;
     int64_t rows = which < BLOCH_GRAD_RF ? p->spins : p->steps;
     int64_t columns = which == BLOCH_GRAD_G ? p->dims : 1;
