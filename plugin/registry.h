@@ -22,7 +22,11 @@
     X(axf_hermitian_expand_operation)                                                              \
     X(axf_spmv_operation)                                                                          \
     X(axf_xxz_hamiltonian_operation)                                                               \
-    X(axf_lanczos_operation)
+    X(axf_lanczos_operation)                                                                       \
+    X(axf_spin_accumulate_operation)                                                               \
+    X(axf_bloch_simulate_operation)                                                                \
+    X(axf_bloch_gradient_operation)                                                                \
+    X(axf_pulse_design_operation)
 
 #define AXF_DECLARE_OPERATION(name) extern const axfold_operation name;
 AXF_EACH_OPERATION(AXF_DECLARE_OPERATION)

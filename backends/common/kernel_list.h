@@ -25,7 +25,10 @@
     X(merge_heads, 16384) X(merge_addends, 16384) \
     X(extremes, 1) X(merge_extremes, 4096) \
     X(permute, 1) \
-    X(wide_bounds, 65536) X(wide_count, 1) X(wide_settle, 1)
+    X(wide_bounds, 65536) X(wide_count, 1) X(wide_settle, 1) \
+    X(fill_planes, 32768) X(fold_spins, 512) X(spin_accumulate, 1) \
+    X(bloch_simulate, 64) X(bloch_gradient, 1) \
+    X(misfit, 4096) X(find_negative, 65536)
 /* clang-format on */
 
 /* Those that only the cpu backend has. */

@@ -24,7 +24,10 @@
     X(extremes) \
     X(permute) \
     X(wide_count) \
-    X(wide_settle)
+    X(wide_settle) \
+    X(spin_accumulate) \
+    X(bloch_simulate) \
+    X(bloch_gradient)
 /* clang-format on */
 
 #define DECLARE_WALK(name)                                                                         \

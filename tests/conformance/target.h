@@ -175,7 +175,47 @@
     X(sparse_slice_names_stored_entries) \
     X(sparse_slice_names_stored_pointers) \
     X(sparse_slice_checks_a_triangle) \
-    X(sparse_slice_of_a_description)
+    X(sparse_slice_of_a_description) \
+    X(spin_accumulate_gives_the_reference_values) \
+    X(spin_accumulate_refuses_inputs_that_disagree) \
+    X(spin_accumulate_plans_little_memory_for_many_spins) \
+    X(spin_accumulate_reports_progress_and_can_be_cancelled) \
+    X(spin_accumulate_of_random_types_and_places) \
+    X(spin_accumulate_of_each_kind_of_shape) \
+    X(spin_accumulate_of_many_steps) \
+    X(spin_accumulate_of_hard_terms) \
+    X(spin_accumulate_of_special_values) \
+    X(spin_accumulate_of_symmetric_spins) \
+    X(spin_accumulate_underflows_on_the_fast_path) \
+    X(spin_accumulate_of_shuffled_spins) \
+    X(spin_accumulate_of_more_spins_than_a_tile) \
+    X(spin_accumulate_is_close_to_libm) \
+    X(sincos_is_within_2_ulp) \
+    X(sincos_near_multiples_of_half_pi) \
+    X(bloch_gives_the_reference_values) \
+    X(bloch_gradient_agrees_with_central_differences) \
+    X(bloch_of_random_problems) \
+    X(bloch_of_each_kind_of_shape) \
+    X(bloch_with_one_b1_has_the_bits_of_a_map) \
+    X(bloch_gradient_rounds_each_sum_once) \
+    X(bloch_of_special_values) \
+    X(bloch_of_nothing) \
+    X(bloch_reads_rows_as_vectors_first) \
+    X(bloch_refuses_shapes_that_disagree) \
+    X(bloch_gradient_plans_no_matrix_of_terms) \
+    X(bloch_reports_progress_and_can_be_cancelled) \
+    X(pulse_design_finds_the_slice) \
+    X(pulse_design_follows_the_exact_gradient) \
+    X(pulse_design_has_the_same_bits_everywhere) \
+    X(pulse_design_of_many_spins_or_little_memory) \
+    X(pulse_design_rounds_its_cost_once) \
+    X(pulse_design_gives_the_profile_that_is_simulated) \
+    X(pulse_design_takes_weights_of_any_size) \
+    X(pulse_design_without_spins_minimises_the_power) \
+    X(pulse_design_plans_its_results) \
+    X(pulse_design_reports_progress_and_can_be_cancelled) \
+    X(pulse_design_names_the_first_bad_element) \
+    X(pulse_design_refuses_bad_arguments)
 /* clang-format on */
 
 #define DECLARE_CASE(name) void name(void **state);
