@@ -142,6 +142,25 @@ bool io_names_sparse(const char *file, const char *path);
  */
 axfold_status io_open_sparse(const io_input *input, io_sparse *sparse, axfold_error *error);
 
+enum { IO_FACT_SIZE = 3072 };
+
+/* An attribute of a group that stands for a record. */
+typedef struct io_fact {
+    const char *name;
+    uint32_t kind; /* AXFOLD_INTEGER or AXFOLD_TEXT; after a read, AXFOLD_NONE if it is neither */
+    int64_t integer;
+    char text[IO_FACT_SIZE];
+} io_fact;
+
+/* Reads the named attributes of a group; a dataset has none. *place tells the groups of a file
+ * apart. */
+axfold_status io_read_facts(const char *file, const char *path, io_fact *facts, int count,
+                            uint64_t *place, axfold_error *error);
+
+/* FNV-1a, carried on from an earlier hash or from IO_HASH_START. */
+#define IO_HASH_START UINT64_C(0xcbf29ce484222325)
+uint64_t io_hash(uint64_t hash, const char *text);
+
 /* Gets info, or the reason why the dataset cannot be read, or neither for a sparse matrix. A status
  * but AXFOLD_OK stops. */
 typedef axfold_status (*io_visitor)(void *user, const char *path, const io_info *info,
@@ -203,8 +222,12 @@ axfold_status io_claim(io_outputs *outputs, const io_output *output, const io_ar
 axfold_status io_write(io_outputs *outputs, const io_output *output, const io_result *result,
                        const io_recipe *recipe, axfold_error *error);
 /* Stages an empty group for a result with several members, which io_write then puts below it. */
-axfold_status io_write_group(io_outputs *outputs, const io_output *output, const io_recipe *recipe,
-                             axfold_error *error);
+axfold_status io_write_group(io_outputs *outputs, const io_output *output, const io_fact *facts,
+                             int count, const io_recipe *recipe, axfold_error *error);
+/* Stages a line of text below such a group: as a scalar string, or for MATLAB as a row of char,
+ * which must be ASCII. Compression and chunks do not apply. */
+axfold_status io_write_text_member(io_outputs *outputs, const io_output *output, const char *text,
+                                   const io_recipe *recipe, axfold_error *error);
 /* Stages a sparse matrix, claimed or not. */
 axfold_status io_write_sparse(io_outputs *outputs, const io_output *output,
                               const io_sparse_result *sparse, const io_recipe *recipe,

@@ -261,9 +261,10 @@ axfold_status io_write(io_outputs *outputs, const io_output *output, const io_re
     return io_stage(outputs, output, &(io_item){.result = result}, recipe, error);
 }
 
-axfold_status io_write_group(io_outputs *outputs, const io_output *output, const io_recipe *recipe,
-                             axfold_error *error) {
-    return io_stage(outputs, output, &(io_item){0}, recipe, error);
+axfold_status io_write_group(io_outputs *outputs, const io_output *output, const io_fact *facts,
+                             int count, const io_recipe *recipe, axfold_error *error) {
+    return io_stage(outputs, output, &(io_item){.facts = facts, .fact_count = count}, recipe,
+                    error);
 }
 
 void io_discard(io_outputs *outputs) {

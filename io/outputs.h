@@ -7,7 +7,6 @@
 #ifndef AXFOLD_IO_OUTPUTS_H
 #define AXFOLD_IO_OUTPUTS_H
 
-#include "io/record.h"
 #include "io/sources.h"
 #include "io/temporary.h"
 

@@ -1,5 +1,4 @@
-#include "io/record.h"
-
+/* Groups that stand for a record: its arrays are datasets, and its other members attributes. */
 #include "io/attributes.h"
 #include "io/outputs.h"
 
@@ -14,7 +13,7 @@ static void read_fact(hid_t group, io_fact *fact) {
 }
 
 axfold_status io_read_facts(const char *file, const char *path, io_fact *facts, int count,
-                            axfold_error *error) {
+                            uint64_t *place, axfold_error *error) {
     axfold_error unwanted = {0};
     error = error ? error : &unwanted;
     axfold_status status = io_check_library(error);
@@ -25,16 +24,19 @@ axfold_status io_read_facts(const char *file, const char *path, io_fact *facts, 
     io_lock();
     status = io_file_open(file, &id, error);
     if (status == AXFOLD_OK) {
-        io_place place;
-        status = io_find(id, path, &place, NULL, error);
-        bool is_group = status == AXFOLD_OK && io_is_group(place.object);
+        io_place found;
+        status = io_find(id, path, &found, NULL, error);
+        bool is_group = status == AXFOLD_OK && io_is_group(found.object);
         for (int i = 0; i < count; i++) {
             facts[i].kind = AXFOLD_NONE;
             if (is_group) {
-                read_fact(place.object, &facts[i]);
+                read_fact(found.object, &facts[i]);
             }
         }
-        io_leave(&place);
+        io_object_facts object = {0};
+        status = is_group ? io_examine(found.file, found.object, &object, error) : status;
+        memcpy(place, object.id.address, sizeof *place);
+        io_leave(&found);
     }
     io_release(id);
     io_unlock();
@@ -50,10 +52,4 @@ bool io_mark_record(hid_t group, const io_item *item) {
                    : io_write_attribute(group, fact->name, H5T_NATIVE_INT64, -1, &fact->integer);
     }
     return good;
-}
-
-axfold_status io_write_record(io_outputs *outputs, const io_output *output, const io_fact *facts,
-                              int count, const io_recipe *recipe, axfold_error *error) {
-    return io_stage(outputs, output, &(io_item){.facts = facts, .fact_count = count}, recipe,
-                    error);
 }

@@ -144,44 +144,33 @@ static axfold_dtype stored_type(const io_sparse_result *sparse, int i, io_role r
     return axfold_dtype_named(name);
 }
 
-typedef struct small_row {
-    size_t size; /* of an element */
-    const void *data;
-} small_row;
-
 static axfold_status read_row(void *user, const io_box *box, void *buffer, axfold_error *error) {
     (void)error;
-    const small_row *row = user;
-    memcpy(buffer, (const char *)row->data + (size_t)box->start[1] * row->size,
-           (size_t)box->count[1] * row->size);
+    memcpy(buffer, (const double *)user + box->start[1], (size_t)box->count[1] * sizeof(double));
     return AXFOLD_OK;
 }
 
-static axfold_status stage_row(const writing *w, const char *name, io_role role, int64_t count,
-                               const void *data) {
-    axfold_dtype dtype = axfold_dtype_named(role == IO_AS_MATLAB_TEXT ? "uint16" : "float64");
-    small_row row = {io_element_size(dtype), data};
-    io_result result = {
-        .array = {dtype, IO_COLUMN_MAJOR, 2, {1, count}}, .read = read_row, .user = &row};
+static axfold_status stage_row(const writing *w, const char *name, int64_t count, double *numbers) {
+    io_result result = {.array = {axfold_dtype_named("float64"), IO_COLUMN_MAJOR, 2, {1, count}},
+                        .read = read_row,
+                        .user = numbers};
     return stage_member(w, (io_output){.file = w->group->file}, name,
-                        &(io_item){.result = &result, .role = role});
+                        &(io_item){.result = &result});
 }
 
 static axfold_status stage_word(const writing *w, const char *name, const char *word) {
-    uint16_t letters[MAX_WORD];
-    int count = 0;
-    for (; word[count] && count < MAX_WORD; count++) {
-        letters[count] = (unsigned char)word[count];
-    }
-    return stage_row(w, name, IO_AS_MATLAB_TEXT, count, letters);
+    char path[2 * IO_PATH_SIZE];
+    io_format(path, sizeof path, "%s/%s", w->group->dataset, name);
+    return io_write_text_member(w->outputs, &(io_output){.file = w->group->file, .dataset = path},
+                                word, w->recipe, w->error);
 }
 
 /* MATLAB's load shows no attributes, so a struct has them as fields too. */
 static axfold_status stage_fields(const writing *w, const io_sparse_form *form) {
-    const double numbers[] = {(double)form->shape[0], (double)form->shape[1], form->base};
-    axfold_status status = stage_row(w, "shape", IO_AS_ITSELF, 2, numbers);
+    double numbers[] = {(double)form->shape[0], (double)form->shape[1], form->base};
+    axfold_status status = stage_row(w, "shape", 2, numbers);
     if (status == AXFOLD_OK) {
-        status = stage_row(w, "base", IO_AS_ITSELF, 1, numbers + 2);
+        status = stage_row(w, "base", 1, numbers + 2);
     }
     if (status == AXFOLD_OK) {
         status = stage_word(w, "format", form->format);

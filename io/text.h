@@ -26,9 +26,6 @@ __attribute__((format(printf, 3, 4))) bool io_append(char *text, size_t size, co
 bool io_starts_with(const char *text, const char *start);
 /* "[2, 3]". Returns text. */
 const char *io_shape_text(int rank, const int64_t *shape, char text[IO_SHAPE_SIZE]);
-/* FNV-1a, carried on from an earlier hash or from IO_HASH_START. */
-#define IO_HASH_START UINT64_C(0xcbf29ce484222325)
-uint64_t io_hash(uint64_t hash, const char *text);
 
 /* Replaces control characters, so that a name cannot break a message into lines. */
 void io_one_line(char *text);

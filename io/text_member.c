@@ -1,5 +1,4 @@
-#include "io/text_member.h"
-
+/* A member of a result's group that is a line of text. */
 #include "io/outputs.h"
 
 static axfold_status read_letters(void *user, const io_box *box, void *buffer,

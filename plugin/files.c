@@ -1,6 +1,5 @@
 #include "plugin/files.h"
 
-#include "io/text_member.h"
 #include "plugin/arguments.h"
 #include "plugin/boxes.h"
 #include "plugin/copy.h"
@@ -276,9 +275,9 @@ static axfold_status write_members(const request *group, const axfold_value *rec
         count = axf_state_facts(&state, facts);
         axf_close_state(&state);
     }
-    AXF_TRY(axf_blame(io_write_record(group->outputs->staged, &group->output, facts, count,
-                                      &group->recipe, error),
-                      "output", error));
+    AXF_TRY(axf_blame(
+        io_write_group(group->outputs->staged, &group->output, facts, count, &group->recipe, error),
+        "output", error));
     for (uint64_t i = 0; i < record->count; i++) {
         const char *name = record->names[i];
         uint32_t kind = record->items[i]->kind;

@@ -40,7 +40,8 @@ bool axf_is_state(const axfold_value *value) {
     io_matches matches = {.count = 1, .files = &value->text};
     bool found = (!axfold_member_integer(value->options, "glob") ||
                   io_match(value->text, &matches, NULL) == AXFOLD_OK) &&
-                 io_read_facts(matches.files[0], value->dataset, &version, 1, NULL) == AXFOLD_OK &&
+                 io_read_facts(matches.files[0], value->dataset, &version, 1, &(uint64_t){0},
+                               NULL) == AXFOLD_OK &&
                  version.kind != AXFOLD_NONE;
     io_free_matches(&matches);
     return found;
@@ -69,9 +70,9 @@ static axfold_status fetch_facts(const opening *o, io_fact *facts) {
     if (o->value->kind != AXFOLD_FILE) {
         return AXFOLD_OK;
     }
-    return axf_blame(
-        io_read_facts(o->value->text, o->value->dataset, facts, AXF_STATE_FACTS, o->error),
-        o->argument, o->error);
+    return axf_blame(io_read_facts(o->value->text, o->value->dataset, facts, AXF_STATE_FACTS,
+                                   &o->state->identity, o->error),
+                     o->argument, o->error);
 }
 
 static axfold_status check_facts(const opening *o, const io_fact *facts) {
@@ -172,27 +173,15 @@ static axfold_status open_member(const opening *o, int i, unsigned needs) {
     AXF_TRY(axf_open_array(member, o->argument, needs, array, o->error));
     AXF_TRY(member == &stored && i != AXF_REST ? restore_rank(o, stored, array) : AXFOLD_OK);
 
+    if (array->dataset) {
+        o->state->identity =
+            io_hash(o->state->identity ^ IO_HASH_START, io_describe(array->dataset)->identity);
+    }
     o->state->bounded |= axfold_member(member->meta, "bounded_axes") != NULL;
     char text[256];
     return has_right_form(o->state, i) ? AXFOLD_OK
                                        : REFUSE(o, " is damaged: its member %s cannot be %s", name,
                                                 axf_form_text(&array->form, text, sizeof text));
-}
-
-static uint64_t identity_of(const axfold_value *value, const axf_state *state) {
-    /* A dataset's identity is that of its file. */
-    char path[IO_PATH_SIZE] = "";
-    if (value->kind == AXFOLD_FILE) {
-        io_clean_path(value->dataset, path, &(axfold_error){0});
-    }
-    uint64_t hash = 0;
-    for (int i = 0; i < AXF_STATE_ARRAYS; i++) {
-        const io_dataset *dataset = state->arrays[i].dataset;
-        hash = dataset
-                   ? io_hash(io_hash(hash ^ IO_HASH_START, path), io_describe(dataset)->identity)
-                   : hash;
-    }
-    return hash;
 }
 
 axfold_status axf_open_state(const axfold_value *value, const char *argument, const char *name,
@@ -210,7 +199,7 @@ axfold_status axf_open_state(const axfold_value *value, const char *argument, co
     if (status != AXFOLD_OK) {
         axf_close_state(state);
     }
-    state->identity = identity_of(value, state);
+
     return status;
 }
 

@@ -2,7 +2,6 @@
 #ifndef AXF_STATE_H
 #define AXF_STATE_H
 
-#include "io/record.h"
 #include "plugin/array.h"
 
 enum { AXF_STATE_VERSION = 1 };

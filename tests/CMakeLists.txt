@@ -28,6 +28,6 @@ add_subdirectory(command)
 # The benchmark compiles its peers itself, for the machine at hand. This puts them under the warnings.
 find_package(OpenMP QUIET COMPONENTS C)
 if(OpenMP_C_FOUND)
-  add_library(bench_plain OBJECT bench/gmp_sum.c bench/plain.c)
+  add_library(bench_plain OBJECT bench/gmp_sum.c bench/plain.c bench/plain_spins.c)
   target_link_libraries(bench_plain PRIVATE OpenMP::OpenMP_C)
 endif()

@@ -6,15 +6,6 @@
 #include "backends/common/sincos.h"
 #include "backends/cpu/vector.h"
 
-/* a * b + c, rounded once on every path. */
-AXF_INLINE reals fused(reals a, reals b, reals c) {
-#ifdef X86
-    return X86(fmadd_pd)(a, b, c);
-#else
-    return (reals){fma(a[0], b[0], c[0]), fma(a[1], b[1], c[1])};
-#endif
-}
-
 AXF_INLINE bool any_lane_above(reals x, double limit) {
 #if WIDTH == 8
     return _mm512_cmp_pd_mask(x, broadcast(limit), _CMP_GT_OQ) != 0;

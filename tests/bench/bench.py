@@ -8,21 +8,32 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+import bloch
+import designs
 import dot
 import energies
 import extremes
 import files
 import partial
 import sparse_jobs
+import spin_sums
 import sums
 import transposes
 import wide
 
-DENSE = {"dot": dot, "extremes": extremes, "transpose": transposes, "wide": wide}
+ON_EVERY_BACKEND = {
+    "dot": dot,
+    "extremes": extremes,
+    "transpose": transposes,
+    "wide": wide,
+    "spins": spin_sums,
+    "bloch": bloch,
+    "design": designs,
+}
 
 
-def dense(name: str, backend: str) -> Callable[[argparse.Namespace], None]:
-    return lambda a: DENSE[name].suite(a.build, backend, a.only)
+def on_backend(name: str, backend: str) -> Callable[[argparse.Namespace], None]:
+    return lambda a: ON_EVERY_BACKEND[name].suite(a.build, backend, a.only)
 
 
 SUITES: dict[str, Callable[[argparse.Namespace], None]] = {
@@ -31,7 +42,11 @@ SUITES: dict[str, Callable[[argparse.Namespace], None]] = {
     "openmp": lambda a: sums.openmp(a.build),
     "files": lambda a: files.files(a.build),
     "partial": lambda a: partial.suite(a.build),
-    **{f"{name}-{on}": dense(name, on) for on in ("cpu", "cuda", "openmp") for name in DENSE},
+    **{
+        f"{name}-{on}": on_backend(name, on)
+        for on in ("cpu", "cuda", "openmp")
+        for name in ON_EVERY_BACKEND
+    },
     "sparse-cpu": lambda a: sparse_jobs.suite(a.build, "cpu", a.only),
     "sparse-cuda": lambda a: sparse_jobs.suite(a.build, "cuda", a.only),
     "sparse-openmp": lambda a: sparse_jobs.suite(a.build, "openmp", a.only),

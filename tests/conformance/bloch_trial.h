@@ -3,11 +3,8 @@
 #define TESTS_CONFORMANCE_BLOCH_TRIAL_H
 
 #include "conformance/rig.h"
-#include "lists/bloch_cases.h"
 
 #include <complex.h>
-
-BLOCH_CASES(DECLARE_CASE)
 
 enum { BLOCH_RF, BLOCH_X, BLOCH_G, BLOCH_B0, BLOCH_B1, BLOCH_AUX_A, BLOCH_AUX_B, BLOCH_INPUTS };
 enum { BLOCH_A, BLOCH_B, BLOCH_MXY, BLOCH_MZ, BLOCH_GRAD_RF, BLOCH_GRAD_G, BLOCH_RESULTS };

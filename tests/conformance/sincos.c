@@ -3,11 +3,8 @@
 #include "backends/common/sincos.h"
 #include "conformance/target.h"
 #include "conformance/values.h"
-#include "lists/bloch_cases.h"
 
 #include <mpfr.h>
-
-BLOCH_CASES(DECLARE_CASE)
 
 static double ulps_from(mpfr_t exact, double got) {
     mpfr_exp_t exponent = mpfr_zero_p(exact) ? DBL_MIN_EXP : mpfr_get_exp(exact);

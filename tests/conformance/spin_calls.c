@@ -1,10 +1,7 @@
 /* spin_accumulate's worked examples, its plans, its progress, and what it refuses. */
 #include "conformance/spin_trial.h"
-#include "lists/spin_cases.h"
 
 #include <math.h>
-
-SPIN_CASES(DECLARE_CASE)
 
 static void give(spin_problem *p, int which, int64_t length, const double *values) {
     memcpy(add_spin_input(p, which, "float64", length), values, (size_t)length * sizeof *values);

@@ -1,11 +1,8 @@
 /* spin_accumulate, bit for bit against a plain loop whose terms MPFR sums. */
 #include "conformance/seeds.h"
 #include "conformance/spin_trial.h"
-#include "lists/spin_cases.h"
 
 #include <math.h>
-
-SPIN_CASES(DECLARE_CASE)
 
 static double *fill(spin_problem *p, int which, const char *dtype, int64_t length,
                     random_state *random, double reach) {

@@ -50,7 +50,7 @@ static void expect_fields(const char *path, const char *letters) {
 static void a_struct_lists_its_fields(void **state) {
     (void)state;
     io_outputs *outputs = begin(false);
-    expect_ok(io_write_group(outputs, OUTPUT("o.mat", "/s/g", ), NULL, &failure));
+    expect_ok(io_write_group(outputs, OUTPUT("o.mat", "/s/g", ), NULL, 0, NULL, &failure));
     expect_ok(stage_number(outputs, "o.mat", "/s/g/y", 1));
     expect_ok(stage_number(outputs, "o.mat", "/s/g/x", 2));
     expect_ok(io_commit(outputs, &failure));

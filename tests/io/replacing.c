@@ -145,9 +145,10 @@ static void claims_may_not_collide(void **state) {
 static void save_group(const char *member) {
     io_outputs *outputs = begin(false);
     expect_ok(claim(outputs, "o.h5", "/g"));
-    expect_ok(io_write_group(outputs, OUTPUT("o.h5", "/g", ), &(io_recipe){.step = "s"}, &failure));
+    expect_ok(io_write_group(outputs, OUTPUT("o.h5", "/g", ), NULL, 0, &(io_recipe){.step = "s"},
+                             &failure));
     expect_ok(stage_number(outputs, "o.h5", member, 7));
-    expect_ok(io_write_group(outputs, OUTPUT("o.h5", "/g/inner", ), NULL, &failure));
+    expect_ok(io_write_group(outputs, OUTPUT("o.h5", "/g/inner", ), NULL, 0, NULL, &failure));
     expect_ok(stage_number(outputs, "o.h5", "/g/inner/x", 8));
     expect_ok(io_commit(outputs, &failure));
 }
