@@ -104,9 +104,8 @@ void spin_accumulate_plans_little_memory_for_many_spins(void **state) {
     assert_succeeds(try_call(operation->plan, operation, context_with(ONE_THREAD), c.call, &plan));
     assert_string_equal(axfold_dtype_name(plan->array.dtype), "complex128");
     assert_true(plan->array.ndim == 1 && plan->array.shape[0] == 4096 && !plan->array.data);
-    assert_in_range(axfold_member_integer(plan->meta, "host_bytes") +
-                        axfold_member_integer(plan->meta, "device_bytes"),
-                    4096 * 16, 1 << 30);
+    assert_in_range(axfold_member_integer(plan->meta, "host_bytes"), 4096 * 16, 1 << 30);
+    assert_in_range(axfold_member_integer(plan->meta, "device_bytes"), 0, 1 << 30);
     axfold_release(plan);
     free_spin_problem(&p);
 }
