@@ -1,8 +1,9 @@
 /* The datasets of a file, as their user thinks of them. */
+#include "io/attributes.h"
 #include "io/dataset.h"
 #include "io/sparse.h"
 
-enum { MAX_SUGGESTIONS = 12, MAX_SUGGESTION_LINKS = 2000 };
+enum { MAX_SUGGESTIONS = 12, MAX_SUGGESTION_LINKS = 2000, MAX_WORD = 64 };
 
 typedef struct listing {
     const char *base;
@@ -136,13 +137,28 @@ void io_suggest_datasets(hid_t file, const char *wanted, axfold_error *error) {
     io_names_clear(&list.paths);
 }
 
-static axfold_status visit_path(const char *file, const char *path, io_visitor visit, void *user) {
+/* A word such as a design's stop_reason is worth showing, though no operation can read it. */
+static void quote_word(hid_t file, const char *path, axfold_error *problem) {
+    char word[MAX_WORD];
+    io_lock();
+    if (io_link_type(file, path) == H5L_TYPE_HARD &&
+        io_dataset_word(file, path, word, sizeof word)) {
+        io_append(problem->message, sizeof problem->message, ": \"%s\"", word);
+    }
+    io_unlock();
+}
+
+static axfold_status visit_path(hid_t id, const char *file, const char *path, io_visitor visit,
+                                void *user) {
     io_input input = {.file = file, .dataset = path};
     io_dataset *dataset = NULL;
     axfold_error problem = {0};
     io_open_bare(&input, false, &dataset, &problem);
     if (!dataset && io_names_sparse(file, path)) {
         return visit(user, path, NULL, NULL);
+    }
+    if (!dataset) {
+        quote_word(id, path, &problem);
     }
     io_one_line(problem.message);
     axfold_status status = dataset ? visit(user, path, io_describe(dataset), NULL)
@@ -174,7 +190,7 @@ axfold_status io_list(const char *file, const char *path, io_visitor visit, void
     io_blame(status, file, id >= 0 ? path : NULL, error);
 
     for (size_t i = 0; status == AXFOLD_OK && i < list.paths.count; i++) {
-        status = visit_path(file, list.paths.items[i], visit, user);
+        status = visit_path(id, file, list.paths.items[i], visit, user);
     }
     io_names_clear(&list.paths);
     io_lock();

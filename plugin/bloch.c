@@ -58,24 +58,23 @@ static double totals_bytes(const axf_bloch *bloch) {
     return 8.0 * (double)sums_of_a_step(bloch) * (double)bloch->steps;
 }
 
-static axfold_status make_table(axf_step *step, bool for_kernels, int64_t count, double **table) {
+static axfold_status host_doubles(axf_step *step, int64_t count, double **table) {
     void *memory = NULL;
-    AXF_TRY((for_kernels ? axf_kernel_table : axf_host_table)(step, (size_t)count * 8, &memory));
+    AXF_TRY(axf_host_table(step, (size_t)count * 8, &memory));
     *table = memory;
     return AXFOLD_OK;
 }
 
 /* A table for the kernels and one for the host, which are the same where they can be. */
 static axfold_status make_twins(axf_step *step, int64_t count, double **far, double **near) {
-    AXF_TRY(make_table(step, true, count, far));
+    AXF_TRY(axf_kernel_doubles(step, count, far));
     *near = *far;
-    return axf_on_host(step->engine->info.device) ? AXFOLD_OK
-                                                  : make_table(step, false, count, near);
+    return axf_on_host(step->engine->info.device) ? AXFOLD_OK : host_doubles(step, count, near);
 }
 
 static axfold_status read_to_host(axf_bloch *bloch, const axfold_port *port, const axf_array *array,
                                   int64_t count, int parts, double **numbers) {
-    AXF_TRY(make_table(bloch->step, false, count * parts, numbers));
+    AXF_TRY(host_doubles(bloch->step, count * parts, numbers));
     return axf_read_bloch_input(bloch, port, array,
                                 (axf_bloch_numbers){count, parts, 1.0, *numbers, false});
 }
@@ -238,7 +237,7 @@ static axf_spin_sums describe_sums(const axf_bloch *bloch, const axf_array *aux)
                            .turns = bloch->steps,
                            .sums = sums_of_a_step(bloch),
                            .state_words = AXF_BLOCH_STATE_WORDS,
-                           .has_cpu_walk = true,
+
                            .cuda_spins = AXF_BLOCH_CUDA_SPINS};
 }
 
@@ -299,7 +298,7 @@ axfold_status axf_stream_gradient(axf_bloch *bloch, const axf_array *aux, axf_ar
     AXF_TRY(send_pulse(bloch, bloch->pulse));
     AXF_TRY(sum_terms(bloch));
     double *buffer = NULL;
-    AXF_TRY(make_table(step, false, bloch->steps * bloch->sums.sums, &buffer));
+    AXF_TRY(host_doubles(step, bloch->steps * bloch->sums.sums, &buffer));
     gather_sums(bloch, 0, bloch->coils, 2, results[0].form.order == IO_ROW_MAJOR, buffer);
     AXF_TRY(write_whole(step, &results[0], buffer));
     gather_sums(bloch, 2 * bloch->coils, bloch->dims, 1, results[1].form.order != IO_ROW_MAJOR,
@@ -343,7 +342,7 @@ axfold_status axf_hold_spins(axf_bloch *bloch) {
     size_t bytes = (size_t)each * HELD_WORDS / 2 * sizeof(double);
     bloch->sums = describe_sums(bloch, NULL);
     AXF_TRY(axf_plan_spin_sums(step, &bloch->sums, (double)bytes + totals_bytes(bloch)));
-    AXF_TRY(make_table(step, true, each * HELD_WORDS / 2, &bloch->a));
+    AXF_TRY(axf_kernel_doubles(step, each * HELD_WORDS / 2, &bloch->a));
     bloch->b = bloch->a + each;
     bloch->aux_a = bloch->b + each;
     bloch->aux_b = bloch->aux_a + each;

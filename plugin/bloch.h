@@ -11,6 +11,7 @@
 #define AXF_BLOCH_H
 
 #include "backends/common/bloch_job.h"
+#include "plugin/spin_inputs.h"
 #include "plugin/spin_sums.h"
 
 extern const axfold_port axf_rf_port;
@@ -72,12 +73,6 @@ typedef struct axf_bloch_numbers {
     bool on_backend;
 } axf_bloch_numbers;
 
-/* A scalar or 1x1 stands for as many copies as are needed, and one that is not given is a scalar.
- */
-bool axf_is_scalar(const axf_array *array);
-/* The planes of an input that has a row of `columns` for each spin, or is a scalar. */
-axf_plane_input axf_spin_planes(const axf_array *array, int64_t columns, int parts,
-                                double otherwise);
 /* Reads an input as `count` numbers of `parts` doubles, in row-major order, to the host or to the
  * backend's memory. Without a target it only applies finite_only. */
 axfold_status axf_read_bloch_input(const axf_bloch *bloch, const axfold_port *port,

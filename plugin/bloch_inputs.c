@@ -28,140 +28,36 @@ const axfold_port axf_model_port = {
 
 enum { MOST_DIMS = 3, MOST_PIECE_BYTES = 16 << 20 };
 
-static bool is_given(const axf_array *array) {
-    return array->form.dtype.bits != 0;
-}
-
-static bool is_row(const axf_array *array) {
-    return array->form.rank == 2 && array->form.shape[0] == 1;
-}
-
-static bool is_vector(const axf_array *array) {
-    const io_array *form = &array->form;
-    return form->rank == 1 || is_row(array) || (form->rank == 2 && form->shape[1] == 1);
-}
-
-bool axf_is_scalar(const axf_array *array) {
-    return array->form.rank == 0 || (is_row(array) && array->form.shape[1] == 1);
-}
-
-/* The axis that the items of a vector, or of a matrix with that many columns, run along. */
-static int item_axis(const axf_array *array, int64_t columns) {
-    return columns == 1 && is_row(array) ? 1 : 0;
-}
-
-axf_plane_input axf_spin_planes(const axf_array *array, int64_t columns, int parts,
-                                double otherwise) {
-    int axis = axf_is_scalar(array) ? AXF_SAME_FOR_ALL : item_axis(array, columns);
-    return (axf_plane_input){is_given(array) ? array : NULL, axis, columns, parts, otherwise};
-}
-
-static axfold_status open_input(axf_step *step, const axfold_port *port, bool may_be_complex,
-                                axf_array *array) {
-    const axfold_value *value = axfold_member(step->call.arguments, port->name);
-    *array = (axf_array){0};
-    if (!value) {
-        return AXFOLD_OK;
-    }
-    /* A single range is meant for the vector, even if that is stored as a row. */
-    const char *slice = axfold_member_text(value->options, "slice");
-    unsigned needs = step->planning ? 0 : AXF_WITH_DATA;
-    axfold_error unasked;
-    if (!slice || !strchr(slice, ':') || strchr(slice, ',') ||
-        axf_open_vector(value, port->name, port->name, needs, array, &unasked) != AXFOLD_OK) {
-        AXF_TRY(axf_open_input(step, port, array));
-    }
-    if (!may_be_complex && axf_is_complex(array->form.dtype)) {
-        return AXFOLD_FAIL(step->error, AXFOLD_BAD_INPUT, port->name, "%s must be real, not %s",
-                           port->name, axfold_dtype_name(array->form.dtype));
-    }
-    return AXFOLD_OK;
-}
-
-/* ---- Shapes ---------------------------------------------------------------------------------- */
-
-/* The number of spins or of steps, which the first input that is not a scalar sets. */
-typedef struct extent {
-    const char *noun;
-    int64_t count;
-    const char *from;
-    const char *dim;
-} extent;
-
-static axfold_status refuse_shape(axf_step *step, const axfold_port *port, const axf_array *array,
-                                  const char *wanted) {
-    char label[512];
-    char form[256];
-    axf_label_of(axfold_member(step->call.arguments, port->name), port->name, label, sizeof label);
-    bool named = strcmp(label, port->name) == 0;
-    return AXFOLD_FAIL(step->error, AXFOLD_BAD_INPUT, port->name, "%s%s%s%s is %s, but %s",
-                       port->name, named ? "" : " (", named ? "" : label, named ? "" : ")",
-                       axf_form_text(&array->form, form, sizeof form), wanted);
-}
-
-static axfold_status agree(axf_step *step, const axfold_port *port, const axf_array *array,
-                           int axis, extent *e) {
-    int64_t count = array->form.shape[axis];
-    if (!e->from) {
-        *e = (extent){e->noun, count, port->name, array->dims[axis]};
-    }
-    if (count == e->count) {
-        return AXFOLD_OK;
-    }
-    char wanted[128];
-    snprintf(wanted, sizeof wanted, "%s has %" PRId64 " %s%s", e->from, e->count, e->noun,
-             e->count == 1 ? "" : "s");
-    return refuse_shape(step, port, array, wanted);
-}
-
-/* For a scalar, or an input with a row for each spin or step. why says what its columns are. */
-static axfold_status agree_by_rows(axf_step *step, const axfold_port *port, const axf_array *array,
-                                   int64_t columns, const char *why, extent *e) {
-    if (axf_is_scalar(array)) {
-        return AXFOLD_OK;
-    }
-    if (columns == 1 ? is_vector(array)
-                     : array->form.rank == 2 && array->form.shape[1] == columns) {
-        return agree(step, port, array, item_axis(array, columns), e);
-    }
-    char shape[48] = "a vector";
-    if (columns != 1) {
-        snprintf(shape, sizeof shape, "[%ss, %" PRId64 "]", e->noun, columns);
-    }
-    char wanted[160];
-    snprintf(wanted, sizeof wanted, "it must be a scalar or %s%s", shape, why);
-    return refuse_shape(step, port, array, wanted);
-}
-
 /* The flags say whether rf and x are read as matrices if they could be vectors. */
 static axfold_status read_shapes(axf_bloch *bloch, bool rf_matrix, bool x_matrix) {
     axf_step *step = bloch->step;
     const axf_array *rf = &bloch->given_rf;
     const axf_array *x = &bloch->x;
-    bool has_coils = rf->form.rank == 2 && (rf_matrix || !is_vector(rf));
+    bool has_coils = rf->form.rank == 2 && (rf_matrix || !axf_is_vector(rf));
     bloch->coils = has_coils ? rf->form.shape[0] : 1;
     if (rf->form.rank > 2 || bloch->coils == 0) {
-        return refuse_shape(step, &axf_rf_port, rf,
-                            "it must be a vector, or [coils, steps] with at least one coil");
+        return axf_refuse_shape(step, &axf_rf_port, rf,
+                                "it must be a vector, or [coils, steps] with at least one coil");
     }
-    int64_t dims = x->form.rank == 2 && (x_matrix || !is_vector(x)) ? x->form.shape[1] : 1;
+    int64_t dims = x->form.rank == 2 && (x_matrix || !axf_is_vector(x)) ? x->form.shape[1] : 1;
     if (x->form.rank > 2 || dims < 1 || dims > MOST_DIMS) {
-        return refuse_shape(step, &axf_positions_port, x,
-                            "it must be a vector, or [spins, dimensions] with 1 to 3 dimensions");
+        return axf_refuse_shape(
+            step, &axf_positions_port, x,
+            "it must be a vector, or [spins, dimensions] with 1 to 3 dimensions");
     }
     bloch->dims = (int)dims;
 
-    extent steps = {.noun = "step", .count = 1};
-    extent spins = {.noun = "spin", .count = 1};
+    axf_extent steps = {.noun = "step", .count = 1};
+    axf_extent spins = {.noun = "spin", .count = 1};
     if (!axf_is_scalar(rf)) {
-        AXF_TRY(agree(step, &axf_rf_port, rf, has_coils ? 1 : item_axis(rf, 1), &steps));
+        AXF_TRY(axf_agree(step, &axf_rf_port, rf, has_coils ? 1 : axf_item_axis(rf, 1), &steps));
     }
-    AXF_TRY(agree_by_rows(step, &axf_positions_port, x, dims, "", &spins));
-    AXF_TRY(agree_by_rows(step, &axf_waveform_port, &bloch->given_g, dims,
-                          ", to suit the dimensions of x", &steps));
-    AXF_TRY(agree_by_rows(step, &axf_b0_port, &bloch->b0, 1, "", &spins));
-    AXF_TRY(agree_by_rows(step, &axf_b1_port, &bloch->b1, bloch->coils, ", to suit the coils of rf",
-                          &spins));
+    AXF_TRY(axf_agree_by_rows(step, &axf_positions_port, x, dims, "", &spins));
+    AXF_TRY(axf_agree_by_rows(step, &axf_waveform_port, &bloch->given_g, dims,
+                              ", to suit the dimensions of x", &steps));
+    AXF_TRY(axf_agree_by_rows(step, &axf_b0_port, &bloch->b0, 1, "", &spins));
+    AXF_TRY(axf_agree_by_rows(step, &axf_b1_port, &bloch->b1, bloch->coils,
+                              ", to suit the coils of rf", &spins));
     bloch->steps = steps.count;
     bloch->spins = spins.count;
     bloch->spins_from = spins.from ? spins.from : axf_positions_port.name;
@@ -184,21 +80,24 @@ static axfold_status read_shapes(axf_bloch *bloch, bool rf_matrix, bool x_matrix
  * in several dimensions. An error is that of the first reading. */
 static axfold_status settle_shapes(axf_bloch *bloch) {
     bool may_have_coils = bloch->b1.form.rank == 2 && !axf_is_scalar(&bloch->b1);
+    /* A row that a slice took from several is one spin. */
+    bool one_spin = bloch->x.form.rank == 2 && bloch->x.cut[0].count == 1 &&
+                    bloch->x.form.shape[1] <= MOST_DIMS;
     for (int reading = 0; reading < (may_have_coils ? 4 : 2); reading++) {
-        if (read_shapes(bloch, reading >= 2, reading % 2 == 1) == AXFOLD_OK) {
+        if (read_shapes(bloch, reading >= 2, reading % 2 != one_spin) == AXFOLD_OK) {
             return AXFOLD_OK;
         }
     }
-    return read_shapes(bloch, false, false);
+    return read_shapes(bloch, false, one_spin);
 }
 
 axfold_status axf_open_bloch(axf_bloch *bloch) {
     axf_step *step = bloch->step;
-    AXF_TRY(open_input(step, &axf_rf_port, true, &bloch->given_rf));
-    AXF_TRY(open_input(step, &axf_positions_port, false, &bloch->x));
-    AXF_TRY(open_input(step, &axf_waveform_port, false, &bloch->given_g));
-    AXF_TRY(open_input(step, &axf_b0_port, false, &bloch->b0));
-    AXF_TRY(open_input(step, &axf_b1_port, true, &bloch->b1));
+    AXF_TRY(axf_open_spin_input(step, &axf_rf_port, true, &bloch->given_rf));
+    AXF_TRY(axf_open_spin_input(step, &axf_positions_port, false, &bloch->x));
+    AXF_TRY(axf_open_spin_input(step, &axf_waveform_port, false, &bloch->given_g));
+    AXF_TRY(axf_open_spin_input(step, &axf_b0_port, false, &bloch->b0));
+    AXF_TRY(axf_open_spin_input(step, &axf_b1_port, true, &bloch->b1));
     AXF_TRY(settle_shapes(bloch));
     bloch->simultaneous = strcmp(axf_choice(step->call.arguments, &axf_model_port), "hard") != 0;
 
@@ -220,9 +119,9 @@ void axf_close_bloch(axf_bloch *bloch) {
 
 axfold_status axf_open_per_spin(const axf_bloch *bloch, const axfold_port *port,
                                 bool may_be_complex, axf_array *array) {
-    AXF_TRY(open_input(bloch->step, port, may_be_complex, array));
-    extent spins = {"spin", bloch->spins, bloch->spins_from, NULL};
-    return agree_by_rows(bloch->step, port, array, 1, "", &spins);
+    AXF_TRY(axf_open_spin_input(bloch->step, port, may_be_complex, array));
+    axf_extent spins = {"spin", bloch->spins, bloch->spins_from, NULL};
+    return axf_agree_by_rows(bloch->step, port, array, 1, "", &spins);
 }
 
 /* ---- Reading on the host --------------------------------------------------------------------- */
@@ -242,7 +141,7 @@ static axfold_status widen_piece(const reader *r, int64_t first, int64_t rows) {
     axf_step *step = r->bloch->step;
     const io_array *form = &r->array->form;
     bool scalar = axf_is_scalar(r->array);
-    int axis = item_axis(r->array, r->columns);
+    int axis = axf_item_axis(r->array, r->columns);
     io_box box = {{0}, {form->shape[0], form->shape[1]}};
     int64_t strides[AXFOLD_MAX_RANK] = {0};
     if (!scalar) {
@@ -250,7 +149,7 @@ static axfold_status widen_piece(const reader *r, int64_t first, int64_t rows) {
         box.count[axis] = rows;
         axf_dense_strides(form, box.count, strides);
     }
-    bool given = is_given(r->array);
+    bool given = axf_is_given(r->array);
     AXF_TRY(given ? axf_read_box(step->context, r->array, &box, r->stored, step->error)
                   : AXFOLD_OK);
     axf_type type = given ? axf_kernel_type(form->dtype) : AXF_F64;
@@ -279,7 +178,7 @@ static axfold_status read_pieces(const reader *r) {
     const axf_engine *engine = step->engine;
     int64_t all_rows = r->numbers.count / r->columns;
     int64_t width = r->columns * r->numbers.parts;
-    AXF_TRY(is_given(r->array) ? axf_follow_host(step, r->array->device) : AXFOLD_OK);
+    AXF_TRY(axf_is_given(r->array) ? axf_follow_host(step, r->array->device) : AXFOLD_OK);
     for (int64_t first = 0; first < all_rows; first += r->piece) {
         int64_t rows = axf_min(r->piece, all_rows - first);
         size_t bytes = (size_t)(rows * width) * sizeof(double);
@@ -299,7 +198,7 @@ axfold_status axf_read_bloch_input(const axf_bloch *bloch, const axfold_port *po
     if (numbers.count == 0) {
         return AXFOLD_OK;
     }
-    bool is_matrix = array->form.rank == 2 && !is_vector(array);
+    bool is_matrix = array->form.rank == 2 && !axf_is_vector(array);
     reader r = {bloch, port, array, numbers, .columns = is_matrix ? array->form.shape[1] : 1};
     /* A number takes at most 16 bytes as it is stored, and as many widened. */
     int64_t room =

@@ -63,7 +63,8 @@ static axfold_status read_field(const merging *m, int array, double *field) {
     for (int64_t o = 0; o < m->outputs; o += dims.extent[0]) {
         int64_t at = first + axf_offset(&dims, o);
         for (int64_t i = 0; i < dims.extent[0]; i++, at += dims.stride[0]) {
-            field[o + i] = counts ? (double)((const int64_t *)m->box)[at / m->parts] : m->box[at];
+            int64_t element = at >> (m->parts - 1);
+            field[o + i] = counts ? (double)((const int64_t *)m->box)[element] : m->box[at];
             sound &= is_sound(m, array, field[o + i]);
         }
     }
@@ -241,6 +242,7 @@ static axfold_status add_states(merging *m) {
                 done + (uint64_t)((double)span * (double)i / (double)list->count);
             status = add_state(m);
             axf_close_state(&state);
+            m->state = NULL;
         }
     }
     step->context->progress.done = done;

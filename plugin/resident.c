@@ -114,6 +114,13 @@ axfold_status axf_kernel_integers(axf_step *step, int64_t count, int64_t **table
     return AXFOLD_OK;
 }
 
+axfold_status axf_kernel_doubles(axf_step *step, int64_t count, double **table) {
+    void *memory = NULL;
+    AXF_TRY(axf_kernel_table(step, (size_t)count * sizeof **table, &memory));
+    *table = memory;
+    return AXFOLD_OK;
+}
+
 void axf_free_table(axf_step *step, const void *table) {
     for (axf_storage **link = &step->temporaries.storage; *link; link = &(*link)->next) {
         axf_storage *storage = *link;

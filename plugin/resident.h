@@ -31,6 +31,7 @@ axfold_status axf_host_table(axf_step *step, size_t bytes, void **table);
 axfold_status axf_send_table(axf_step *step, const void *table, size_t bytes, void **copy);
 
 axfold_status axf_kernel_integers(axf_step *step, int64_t count, int64_t **table);
+axfold_status axf_kernel_doubles(axf_step *step, int64_t count, double **table);
 /* Frees a table early. Does nothing to NULL, or to memory that is not one. */
 void axf_free_table(axf_step *step, const void *table);
 

@@ -21,7 +21,7 @@ enum {
     MOST_OUTPUTS = 2048,
     MOST_FOLDS = 64,
     MOST_TOTAL_BYTES = 32 << 20,
-    MOST_EXACT_BYTES = 64 << 20,
+    MOST_EXACT_BYTES = 256 << 20,
     EXACT_BYTES = 8 * AXF_WORDS(AXF_F64)
 };
 
@@ -49,7 +49,7 @@ static int64_t choose_group(const axf_step *step, const axf_spin_sums *sums) {
     if (step->engine == &step->context->engines[AXF_CUDA]) {
         return (int64_t)sums->cuda_spins * AXF_CUDA_SPIN_THREADS;
     }
-    if (!axf_has_long_ranges(step) || !sums->has_cpu_walk) {
+    if (!axf_has_long_ranges(step)) {
         return 0;
     }
     int64_t threads = step->context->options.threads;
@@ -73,7 +73,7 @@ axfold_status axf_plan_spin_sums(axf_step *step, axf_spin_sums *sums, double bes
     bool on_host = axf_on_host(step->engine->info.device);
     bool on_cuda = step->engine == &context->engines[AXF_CUDA];
 
-    /* An eighth each for the tile, its buffer, the state, the scratch, the folds and exact sums. */
+    /* An eighth each for the tile, its buffer, the state, the scratch and the folds. */
     sums->folds = 1;
     double room = fmax(axf_room_left(step) - beside - bytes_for_outputs(sums), 0.0);
     int64_t share = (int64_t)(room / 8);
@@ -97,11 +97,14 @@ axfold_status axf_plan_spin_sums(axf_step *step, axf_spin_sums *sums, double bes
         int64_t fit = axf_min(share, MOST_TOTAL_BYTES) / (int64_t)sizeof(axf_enclosure) / outputs;
         sums->folds = axf_clamp(fit, 1, axf_min(MOST_FOLDS, groups_in(sums, sums->launch)));
     }
-    sums->exact_outputs = axf_clamp(axf_min(share, MOST_EXACT_BYTES) / EXACT_BYTES, 1, outputs);
 
     sums->bytes = axf_planes_bytes(step, &sums->spins, sums->tile) + bytes_for_outputs(sums) +
-                  (double)(sums->state_words * row_bytes + sums->scratch_bytes +
-                           sums->exact_outputs * EXACT_BYTES);
+                  (double)(sums->state_words * row_bytes + sums->scratch_bytes);
+    /* Each exact pass runs the whole recurrence again, so those get most of what is left. */
+    double left = fmin(0.875 * (axf_room_left(step) - beside - sums->bytes), MOST_EXACT_BYTES);
+    left = context->tile_bytes ? (double)share : left;
+    sums->exact_outputs = axf_clamp((int64_t)left / EXACT_BYTES, 1, outputs);
+    sums->bytes += (double)(sums->exact_outputs * EXACT_BYTES);
     return axf_check_room(step, sums->bytes + beside);
 }
 
@@ -122,13 +125,6 @@ typedef struct summing {
     int64_t last_turn;
 } summing;
 
-static axfold_status make_doubles(axf_step *step, int64_t count, double **table) {
-    void *memory = NULL;
-    AXF_TRY(axf_kernel_table(step, (size_t)count * sizeof **table, &memory));
-    *table = memory;
-    return AXFOLD_OK;
-}
-
 /* Enclosures need much less than terms do, and most calls never come to those. */
 static axfold_status reserve_scratch(const summing *s, int64_t bytes) {
     axf_spin_sums *sums = s->sums;
@@ -136,7 +132,7 @@ static axfold_status reserve_scratch(const summing *s, int64_t bytes) {
         axf_free_table(s->step, sums->scratch);
         sums->scratch = NULL;
         sums->scratch_size = 0;
-        AXF_TRY(make_doubles(s->step, bytes / 8, &sums->scratch));
+        AXF_TRY(axf_kernel_doubles(s->step, bytes / 8, &sums->scratch));
         sums->scratch_size = bytes;
     }
     return AXFOLD_OK;
@@ -348,8 +344,8 @@ axfold_status axf_sum_over_spins(axf_step *step, axf_spin_sums *sums, const void
     int64_t fields = sums->folds * outputs * AXF_ENCLOSURE_FIELDS;
     if (!sums->totals) {
         int64_t launched = axf_min(outputs, axf_max(MOST_OUTPUTS, sums->sums));
-        AXF_TRY(make_doubles(step, sums->state_words * pitch_of(sums), &sums->state));
-        AXF_TRY(make_doubles(step, fields + launched * AXF_ENCLOSURE_FIELDS, &sums->totals));
+        AXF_TRY(axf_kernel_doubles(step, sums->state_words * pitch_of(sums), &sums->state));
+        AXF_TRY(axf_kernel_doubles(step, fields + launched * AXF_ENCLOSURE_FIELDS, &sums->totals));
     }
     s.enclosures = sums->totals + fields;
     if (!sums->unreported) {

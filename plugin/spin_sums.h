@@ -18,11 +18,11 @@ typedef struct axf_spin_sums {
     /* Leaves the progress alone, as a part of other work. */
     bool unreported;
 
-    axf_kernel kernel; /* with a cpu batch of 1 */
+    axf_kernel kernel; /* with a cpu batch of 1, and a walk of its own there */
     int64_t turns;
     int64_t sums;        /* at each turn; at least 1 */
     int64_t state_words; /* doubles that a spin carries from one launch to the next */
-    bool has_cpu_walk;
+
     int cuda_spins; /* in each thread of its cuda walk; 0 if it has none */
 
     /* From axf_plan_spin_sums. */

@@ -57,16 +57,28 @@ AXF_INLINE double axf_canonical(double x) {
     return x != x ? axf_double_of(axf_nan_bits(AXF_F64)) : x == 0.0 ? 0.0 : x;
 }
 
+AXF_INLINE double axf_mxy_re(axf_spinor s) {
+    return axf_canonical(2.0 * fma(s.a_re, s.b_re, s.a_im * s.b_im));
+}
+
+AXF_INLINE double axf_mxy_im(axf_spinor s) {
+    return axf_canonical(2.0 * fma(s.a_re, s.b_im, -s.a_im * s.b_re));
+}
+
+AXF_INLINE double axf_mz(axf_spinor s) {
+    double down = fma(s.b_re, s.b_re, s.b_im * s.b_im);
+    return axf_canonical(fma(s.a_re, s.a_re, fma(s.a_im, s.a_im, -down)));
+}
+
 AXF_INLINE void axf_store_spinor(const axf_bloch_simulate_job *job, int64_t spin, axf_spinor s) {
     job->a[2 * spin] = axf_canonical(s.a_re);
     job->a[2 * spin + 1] = axf_canonical(s.a_im);
     job->b[2 * spin] = axf_canonical(s.b_re);
     job->b[2 * spin + 1] = axf_canonical(s.b_im);
     if (job->mxy) {
-        job->mxy[2 * spin] = axf_canonical(2.0 * fma(s.a_re, s.b_re, s.a_im * s.b_im));
-        job->mxy[2 * spin + 1] = axf_canonical(2.0 * fma(s.a_re, s.b_im, -s.a_im * s.b_re));
-        double down = fma(s.b_re, s.b_re, s.b_im * s.b_im);
-        job->mz[spin] = axf_canonical(fma(s.a_re, s.a_re, fma(s.a_im, s.a_im, -down)));
+        job->mxy[2 * spin] = axf_mxy_re(s);
+        job->mxy[2 * spin + 1] = axf_mxy_im(s);
+        job->mz[spin] = axf_mz(s);
     }
 }
 

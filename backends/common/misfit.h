@@ -18,20 +18,6 @@ typedef struct axf_misfit_job {
     double *aux_a, *aux_b; /* aux_a stays as it is for b */
 } axf_misfit_job;
 
-/* These have the bits that axf_store_spinor gives. */
-AXF_INLINE double axf_mxy_re(axf_spinor s) {
-    return axf_canonical(2.0 * fma(s.a_re, s.b_re, s.a_im * s.b_im));
-}
-
-AXF_INLINE double axf_mxy_im(axf_spinor s) {
-    return axf_canonical(2.0 * fma(s.a_re, s.b_im, -s.a_im * s.b_re));
-}
-
-AXF_INLINE double axf_mz(axf_spinor s) {
-    double down = fma(s.b_re, s.b_re, s.b_im * s.b_im);
-    return axf_canonical(fma(s.a_re, s.a_re, fma(s.a_im, s.a_im, -down)));
-}
-
 AXF_INLINE void axf_put_complex(double *array, int64_t at, double re, double im) {
     array[2 * at] = re;
     array[2 * at + 1] = im;

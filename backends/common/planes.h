@@ -33,8 +33,9 @@ AXF_INLINE void axf_fill_planes(const axf_fill_planes_job *job, int64_t begin, i
             int64_t at = i * job->item_stride + column * job->column_stride;
             plane[i] = job->data ? axf_nearest_double(job->type, job->data, at) : job->otherwise;
             if (job->parts == 2) {
-                plane[job->pitch + i] =
-                    job->paired ? axf_nearest_double(job->type, job->data, at + 1) : 0.0;
+                plane[job->pitch + i] = job->data && job->paired
+                                            ? axf_nearest_double(job->type, job->data, at + 1)
+                                            : 0.0;
             }
         }
     }

@@ -54,6 +54,9 @@ static axfold_status find_gradient(axf_bloch *bloch, axf_array *aux) {
     AXF_TRY(axf_open_bloch(bloch));
     AXF_TRY(axf_open_per_spin(bloch, &aux_a_port, true, &aux[0]));
     AXF_TRY(axf_open_per_spin(bloch, &aux_b_port, true, &aux[1]));
+    if (!axf_is_given(&aux[0]) && !axf_is_given(&aux[1]) && !step->planning) {
+        axf_log(step->context, AXFOLD_LOG_WARNING, "without aux_a or aux_b, the gradient is zero");
+    }
     AXF_TRY(axf_choose_bloch_backend(bloch, 3.0));
     axf_array results[] = {bloch->rf, bloch->g};
     double bytes = 0.0;

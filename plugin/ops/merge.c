@@ -99,7 +99,8 @@ static axfold_status admit(axf_step *step, survey *s, const axf_state *state) {
 }
 
 static axfold_status survey_parts(axf_step *step, axf_state_list *list, survey *s) {
-    for (int64_t i = 0; i < list->count; i++) {
+    int64_t i = 0;
+    do {
         axf_state state;
         AXF_TRY(axf_open_part(list, i, &state, step->error));
         if (i == 0) {
@@ -113,7 +114,7 @@ static axfold_status survey_parts(axf_step *step, axf_state_list *list, survey *
         axf_close_state(&state);
         AXF_TRY(status);
         AXF_TRY(axf_poll_host(step->context, step->error));
-    }
+    } while (++i < list->count);
     return AXFOLD_OK;
 }
 

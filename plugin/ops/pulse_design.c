@@ -133,8 +133,16 @@ static axfold_status search(axf_step *step, design *d) {
     axf_descent *descent = &d->descent;
     AXF_TRY(axf_load_pulse_cost(&d->cost, (double *)d->results[PROFILE].data, &descent->objective));
     descent->point = d->cost.bloch.pulse;
+    if (axf_is_scalar(&d->cost.bloch.given_rf) && axf_is_scalar(&d->cost.bloch.given_g)) {
+        axf_log(step->context, AXFOLD_LOG_WARNING,
+                "rf and g are both scalars, so the pulse has one step; give either for each step");
+    }
     AXF_TRY(axf_descend(step, descent));
     AXF_TRY(judge_start(step, d));
+    axf_log(step->context, AXFOLD_LOG_INFO,
+            "pulse_design stopped (%s) after %" PRId64 " iteration%s, at a cost of %.6g",
+            stop_reasons[descent->stop], descent->iterations, descent->iterations == 1 ? "" : "s",
+            descent->costs[descent->iterations]);
     d->results[COST].form.shape[0] = descent->iterations + 1;
     AXF_TRY(axf_place_resident(step, &d->results[COST]));
     AXF_TRY(upload(step, &d->results[COST], descent->costs));

@@ -3,9 +3,8 @@
 #include "plugin/boxes.h"
 #include "plugin/primitives.h"
 #include "plugin/registry.h"
+#include "plugin/spin_inputs.h"
 #include "plugin/spin_sums.h"
-
-#include <inttypes.h>
 
 static const axfold_port x_port = {AXF_REQUIRED_INPUT_OF("x"),
                                    .help = "The spins' positions, [Ns]. Real."};
@@ -27,66 +26,22 @@ static const axfold_port *const ports[] = {&x_port, &af_port, &g_port, &z_port, 
 /* What a spin and step cost a core, in the units of axf_run_where_it_pays. */
 static const double work_of_a_term = 3.0;
 
-typedef struct input {
-    bool given;
-    axf_array array;
-    char label[512];
-} input;
-
-/* A factor may also be a scalar, or 1x1 as MATLAB saves one. */
-static axfold_status open_input(axf_step *step, const axfold_port *port, bool factor, input *in) {
-    const axfold_value *value = axfold_member(step->call.arguments, port->name);
-    unsigned needs = step->planning ? 0 : AXF_WITH_DATA;
-    in->given = value != NULL;
-    if (!value) {
-        return AXFOLD_OK;
-    }
-    axf_label_of(value, port->name, in->label, sizeof in->label);
-    if (factor) {
-        /* Whatever fails here is either the vector's slice, or fails again below. */
-        axfold_error unasked;
-        if (axf_open_array(value, port->name, needs, &in->array, &unasked) == AXFOLD_OK &&
-            in->array.form.rank == 0) {
-            return AXFOLD_OK;
-        }
-        axf_close_array(&in->array);
-    }
-    AXF_TRY(axf_open_vector(value, port->name, in->label, needs, &in->array, step->error));
-    if (!factor && axf_is_complex(in->array.form.dtype)) {
-        return AXFOLD_FAIL(step->error, AXFOLD_BAD_INPUT, port->name, "%s must be real, not %s",
-                           in->label, axfold_dtype_name(in->array.form.dtype));
-    }
+/* The planes of a real input and of the factor that goes with it. */
+static axfold_status describe_planes(axf_step *step, const axf_array *inputs, int lead, int factor,
+                                     axf_extent *items, axf_planes *planes) {
+    AXF_TRY(axf_agree_by_rows(step, ports[lead], &inputs[lead], 1, "", items));
+    AXF_TRY(axf_agree_by_rows(step, ports[factor], &inputs[factor], 1, "", items));
+    planes->items = items->count;
+    planes->inputs[0] = axf_spin_planes(&inputs[lead], 1, 1, 0.0);
+    planes->inputs[1] =
+        axf_spin_planes(&inputs[factor], 1, axf_is_complex(inputs[factor].form.dtype) ? 2 : 1, 1.0);
     return AXFOLD_OK;
 }
 
-/* The planes of a real vector and of the factor that goes with it. */
-static axfold_status describe_planes(axf_step *step, const input *inputs, int lead, int factor,
-                                     axf_planes *planes) {
-    planes->items = inputs[lead].array.form.shape[0];
-    planes->inputs[0] = (axf_plane_input){.array = &inputs[lead].array, .columns = 1, .parts = 1};
-    planes->inputs[1] = (axf_plane_input){.columns = 1, .parts = 1, .otherwise = 1.0};
-    if (!inputs[factor].given) {
-        return AXFOLD_OK;
-    }
-    const io_array *form = &inputs[factor].array.form;
-    int64_t length = axf_product(form->rank, form->shape);
-    if (length != 1 && length != planes->items) {
-        return AXFOLD_FAIL(step->error, AXFOLD_BAD_INPUT, ports[factor]->name,
-                           "%s has %" PRId64 " elements, but %s has %" PRId64
-                           "; %s needs one for each %s, or one for all",
-                           inputs[factor].label, length, inputs[lead].label, planes->items,
-                           ports[factor]->name, lead == X ? "spin" : "step");
-    }
-    planes->inputs[1].array = &inputs[factor].array;
-    planes->inputs[1].axis = length == 1 ? AXF_SAME_FOR_ALL : 0;
-    planes->inputs[1].parts = axf_is_complex(form->dtype) ? 2 : 1;
-    return AXFOLD_OK;
-}
-
-static axfold_status choose_backend(axf_step *step, const input *inputs, double terms) {
+static axfold_status choose_backend(axf_step *step, const axf_array *inputs, double terms) {
     for (int i = 0; i < INPUTS; i++) {
-        if (inputs[i].given && !axf_on_host(inputs[i].array.device)) {
-            return axf_run_where_data_is(step, &inputs[i].array);
+        if (axf_is_given(&inputs[i]) && !axf_on_host(inputs[i].device)) {
+            return axf_run_where_data_is(step, &inputs[i]);
         }
     }
     return axf_run_where_it_pays(step, work_of_a_term * terms);
@@ -112,16 +67,18 @@ static axfold_status accumulate(axf_step *step, axf_spin_sums *sums, axf_planes 
                   : axf_copy_array(step->context, step->engine, &near, d, false, step->error);
 }
 
-static axfold_status with_inputs(axf_step *step, input *inputs) {
+static axfold_status with_inputs(axf_step *step, axf_array *inputs) {
     for (int i = 0; i < INPUTS; i++) {
-        AXF_TRY(open_input(step, ports[i], i == AF || i == Z, &inputs[i]));
+        AXF_TRY(axf_open_spin_input(step, ports[i], i == AF || i == Z, &inputs[i]));
     }
     axf_spin_sums sums = {.kernel = AXF_KERNEL_spin_accumulate,
-                          .has_cpu_walk = true,
+
                           .cuda_spins = AXF_ACCUMULATE_CUDA_SPINS};
     axf_planes steps = {0};
-    AXF_TRY(describe_planes(step, inputs, X, AF, &sums.spins));
-    AXF_TRY(describe_planes(step, inputs, G, Z, &steps));
+    axf_extent of_spins = {.noun = "spin", .count = 1};
+    axf_extent of_steps = {.noun = "step", .count = 1};
+    AXF_TRY(describe_planes(step, inputs, X, AF, &of_spins, &sums.spins));
+    AXF_TRY(describe_planes(step, inputs, G, Z, &of_steps, &steps));
     sums.turns = steps.items;
     sums.state_words = sums.spins.inputs[1].parts + steps.inputs[1].parts;
     sums.sums = sums.state_words > 2 ? 2 : 1;
@@ -131,7 +88,7 @@ static axfold_status with_inputs(axf_step *step, input *inputs) {
                             IO_ROW_MAJOR,
                             1,
                             {steps.items}},
-                   .dims = {inputs[G].array.dims[0]}};
+                   .dims = {of_steps.dim}};
     /* Its own result, or the copy on its way to the host's. */
     double result = (double)axf_array_bytes(&d.form);
     double tables = axf_planes_bytes(step, &steps, axf_max(steps.items, 1));
@@ -147,10 +104,10 @@ static axfold_status with_inputs(axf_step *step, input *inputs) {
 }
 
 static axfold_status perform(axf_step *step) {
-    input inputs[INPUTS] = {0};
+    axf_array inputs[INPUTS] = {0};
     axfold_status status = with_inputs(step, inputs);
     for (int i = 0; i < INPUTS; i++) {
-        axf_close_array(&inputs[i].array);
+        axf_close_array(&inputs[i]);
     }
     return status;
 }

@@ -36,6 +36,7 @@ static void literals_serve_as_inputs(void **state) {
     expect_failure("bloch_simulate rf=[1,2] x=[1,2] g=[1,2,3]", 3,
                    "g is int64 [3], but rf has 2 steps");
     expect_failure("bloch_simulate rf=1 x=1 g=1 b0=1j", 3, "b0 must be real");
+    assert_contains(expect_success("bloch_gradient rf=1 x=1 g=1").err, "without aux_a or aux_b");
     expect_failure("bloch_simulate rf=1 x=1 g=1 model=soft", 2, "simultaneous");
 }
 
@@ -71,6 +72,15 @@ static void a_range_of_a_row_is_a_vector(void **state) {
     expect_dataset("/of/mz", H5T_NATIVE_DOUBLE, 2, (double[]){cos(0.75), cos(1.5)});
 }
 
+static void one_row_of_the_positions_is_one_spin(void **state) {
+    (void)state;
+    /* At rest, grad_g is the spin's position. */
+    const char *expected = "grad_rf = [0.0+0.0j]\ngrad_g =\n[[4.0, 5.0, 6.0]]\n";
+    expect_output("bloch_gradient rf=[0] x=[[1,2,3],[4,5,6]] x.slice=1: g=[[0,0,0]] aux_a=2j",
+                  expected);
+    expect_output("bloch_gradient rf=[0] x=[[1,2,3],[4,5,6]] x.slice=1:,: g=0 aux_a=2j", expected);
+}
+
 static void spins_beyond_the_budget_stay_within_it(void **state) {
     (void)state;
     enum { SPINS = 1000000 };
@@ -82,7 +92,7 @@ static void spins_beyond_the_budget_stay_within_it(void **state) {
     write_dataset("in.h5", "/j", H5T_NATIVE_INT32, 1, (hsize_t[]){SPINS}, (hsize_t[]){5000},
                   counting);
     free(counting);
-    long idle = expect_success("bloch_gradient rf=0 x=in.h5:/j x.slice=:9 g=0").peak_kib;
+    long idle = expect_success("bloch_gradient rf=0 x=in.h5:/j x.slice=:9 g=0 aux_a=1").peak_kib;
     outcome run = expect_success("bloch_gradient rf=0 x=in.h5:/j g=0 aux_a=2j --memory 2MiB");
     assert_string_equal(run.out, "grad_rf = [0.0+0.0j]\ngrad_g = [499999500000.0]\n");
     assert_true(SANITIZED || run.peak_kib < idle + (8 << 10));
@@ -108,6 +118,7 @@ int main(void) {
         scratch_test(literals_serve_as_inputs),
         scratch_test(matlab_files_serve_as_inputs),
         scratch_test(a_range_of_a_row_is_a_vector),
+        scratch_test(one_row_of_the_positions_is_one_spin),
         scratch_test(spins_beyond_the_budget_stay_within_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -141,6 +141,11 @@ static void a_stationary_start_is_returned_with_a_warning(void **state) {
     assert_string_equal(got.out, "rf = [0.0+0.0j, 0.0+0.0j]\ncost = [2.0]\nprofile = [1.0]\n"
                                  "stop_reason = converged\n");
     assert_contains(got.err, "no slope at the starting pulse");
+
+    got = expect_success("pulse_design rf=0.1 x=[0,1] g=1 target=0.5j max_iter=1 -o short.h5:/d");
+    assert_contains(got.err, "the pulse has one step");
+    assert_contains(got.err, "stopped (max_iter) after 1 iteration,");
+    assert_contains(expect_success("show short.h5:/d/stop_reason").out, "\"max_iter\"");
     assert_contains(expect_success("pulse_design rf=[0] x=0 g=0 target=1j max_iter=0 --json").out,
                     "\"max_iter\"");
 }

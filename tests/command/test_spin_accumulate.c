@@ -8,7 +8,13 @@ static void literals_serve_as_inputs(void **state) {
     (void)state;
     expect_output("spin_accumulate x=[1,2] af=[1,0.5] g=[0,0]", "[0.0, 1.5]\n");
     expect_output("spin_accumulate x=[1,2,3] af=2 g=[0] z=1+2j", "[6.0+12.0j]\n");
-    expect_failure("spin_accumulate x=[1,2] af=[1,2,3] g=[1]", 3, "af has 3 elements, but x has 2");
+    expect_failure("spin_accumulate x=[1,2] af=[1,2,3] g=[1]", 3,
+                   "af is int64 [3], but x has 2 spins");
+    /* Any input may be a scalar, as in the Bloch operations, and a vector of one element is none.
+     */
+    expect_output("spin_accumulate x=1 af=[1,0.5] g=0 z=[1,2]", "[0.0, 3.0]\n");
+    expect_output("spin_accumulate x=[[1]] af=3 g=0", "[3.0]\n");
+    expect_failure("spin_accumulate x=[1,2] af=[1] g=[1]", 3, "af is int64 [1], but x has 2 spins");
     expect_failure("spin_accumulate x=[1,2] g=[1]", 2, "af");
 }
 
@@ -30,7 +36,9 @@ static void rows_columns_and_slices_serve_as_vectors(void **state) {
         assert_true(fabs(d[t] - expected[t]) < 1e-14);
     }
     expect_failure("spin_accumulate x=in.h5:/x af=in.h5:/af g=in.h5:/g", 3,
-                   "in.h5:/af has 3 elements, but in.h5:/x has 4");
+                   "af (in.h5:/af) is float32 [1, 3], but x has 4 spins");
+    write_dataset("in.h5", "/none", H5T_NATIVE_DOUBLE, 2, (hsize_t[]){0, 0}, NULL, NULL);
+    expect_output("spin_accumulate x=in.h5:/none af=1 g=[1,2]", "[0.0, 0.0]\n");
 }
 
 static void spins_beyond_the_budget_stay_within_it(void **state) {

@@ -61,10 +61,10 @@ void spin_accumulate_refuses_inputs_that_disagree(void **state) {
         const char *argument;
         const char *message;
     } faults[] = {
-        {SPIN_AF, "float64", 5, "af", "af has 5 elements, but x has 6"},
-        {SPIN_AF, "float64", 0, "af", "af has 0 elements, but x has 6"},
-        {SPIN_X, "float64", 1, "af", "af has 6 elements, but x has 1"},
-        {SPIN_Z, "complex128", 6, "z", "z has 6 elements, but g has 4"},
+        {SPIN_AF, "float64", 5, "af", "af is float64 [5], but x has 6 spins"},
+        {SPIN_AF, "float64", 0, "af", "af is float64 [0], but x has 6 spins"},
+        {SPIN_X, "float64", 1, "af", "af is float64 [6], but x has 1 spin"},
+        {SPIN_Z, "complex128", 6, "z", "z is complex128 [6], but g has 4 steps"},
         {SPIN_X, "complex128", 6, "x", "x must be real"},
         {SPIN_G, "complex128", 4, "g", "g must be real"},
     };
@@ -81,7 +81,8 @@ void spin_accumulate_refuses_inputs_that_disagree(void **state) {
     int64_t shape[] = {2, 3};
     c.arguments.values[SPIN_AF] =
         axfold_array(p.of[SPIN_AF].values, p.of[SPIN_AF].dtype, 2, shape, NULL);
-    expect_refusal(context_with(USUAL), &c, "af", "af must be a vector, but it is float64 [2, 3]");
+    expect_refusal(context_with(USUAL), &c, "af",
+                   "af is float64 [2, 3], but it must be a scalar or a vector");
 
     add_spin_input(&p, SPIN_G, "float64", 1000);
     prepare_spin_call(&p, &c);

@@ -106,9 +106,10 @@ void prepare_spin_call(spin_problem *p, spin_call *c) {
     *c = (spin_call){0};
     for (int i = 0; i < SPIN_INPUTS; i++) {
         spin_input *in = &p->of[i];
+        int rank = in->length != 1 || i == SPIN_X || i == SPIN_G;
         if (in->values) {
             c->call.arguments = put(&c->arguments, names[i],
-                                    axfold_array(in->values, in->dtype, 1, &in->length, NULL));
+                                    axfold_array(in->values, in->dtype, rank, &in->length, NULL));
         }
     }
 }
@@ -130,9 +131,9 @@ static void place_input(const spin_problem *p, int which, random_state *random, 
     const spin_input *in = &p->of[which];
     bool may_be_scalar = in->length == 1 && (which == SPIN_AF || which == SPIN_Z);
     to->v = (view){.dtype = in->dtype, .rank = 1, .shape = {in->length}};
-    if (anywhere && may_be_scalar && one_in(random, 2)) {
+    if (may_be_scalar && (!anywhere || one_in(random, 2))) {
         to->v.rank = 0;
-    } else if (anywhere && one_in(random, 2)) {
+    } else if (may_be_scalar || (anywhere && one_in(random, 2))) {
         to->v.rank = 2;
         to->v.shape[1] = in->length;
         to->v.shape[random_below(random, 2)] = 1;
