@@ -1,6 +1,7 @@
 /* The shapes that the Bloch operations take and refuse, their plans and their progress. */
 #include "conformance/bloch_trial.h"
 #include "conformance/spectrum.h"
+#include "conformance/watcher.h"
 
 enum { NONE = -1, SCALAR = -2, MOST_ZEROS = 1 << 15 };
 
@@ -113,23 +114,6 @@ void bloch_gradient_plans_no_matrix_of_terms(void **state) {
     assert_int_equal(try_zeros(&c, "bloch_gradient", true, context_with(TIGHT_MEMORY), &plan),
                      AXFOLD_BAD_INPUT);
     assert_contains(last_error.message, "needs at least");
-}
-
-typedef struct watcher {
-    double share;
-    double patience;
-    int reports;
-} watcher;
-
-static void note_progress(void *user, uint64_t done, uint64_t total) {
-    watcher *w = user;
-    w->share = (double)done / (double)total;
-    w->reports++;
-}
-
-static int32_t has_had_enough(void *user) {
-    const watcher *w = user;
-    return w->share > w->patience;
 }
 
 void bloch_reports_progress_and_can_be_cancelled(void **state) {

@@ -1,5 +1,6 @@
 /* lanczos's plans, its progress, and what it refuses. */
 #include "conformance/spectrum.h"
+#include "conformance/watcher.h"
 
 #include <math.h>
 
@@ -50,23 +51,6 @@ void lanczos_plans_its_results(void **state) {
     }
     free_sparse(matrix);
     free_triplets(&list);
-}
-
-typedef struct watcher {
-    double share;
-    double patience;
-    int reports;
-} watcher;
-
-static void note_progress(void *user, uint64_t done, uint64_t total) {
-    watcher *w = user;
-    w->share = (double)done / (double)total;
-    w->reports++;
-}
-
-static int32_t has_had_enough(void *user) {
-    const watcher *w = user;
-    return w->share > w->patience;
 }
 
 void lanczos_reports_progress_and_can_be_cancelled(void **state) {

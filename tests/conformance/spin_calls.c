@@ -1,5 +1,6 @@
 /* spin_accumulate's worked examples, its plans, its progress, and what it refuses. */
 #include "conformance/spin_trial.h"
+#include "conformance/watcher.h"
 
 #include <math.h>
 
@@ -109,23 +110,6 @@ void spin_accumulate_plans_little_memory_for_many_spins(void **state) {
     assert_in_range(axfold_member_integer(plan->meta, "device_bytes"), 0, 1 << 30);
     axfold_release(plan);
     free_spin_problem(&p);
-}
-
-typedef struct watcher {
-    double share;
-    double patience;
-    int reports;
-} watcher;
-
-static void note_progress(void *user, uint64_t done, uint64_t total) {
-    watcher *w = user;
-    w->share = (double)done / (double)total;
-    w->reports++;
-}
-
-static int32_t has_had_enough(void *user) {
-    const watcher *w = user;
-    return w->share > w->patience;
 }
 
 void spin_accumulate_reports_progress_and_can_be_cancelled(void **state) {
