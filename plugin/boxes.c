@@ -13,6 +13,8 @@ typedef enum direction { READ, WRITE } direction;
 
 /* A strided move of this many bytes repays a kernel's setup, unless its runs are this long. */
 enum { LARGE_MOVE = 16 << 10, LONG_RUN = 256 };
+/* The most of a scratch file to touch at once, and the most that one page fault may map. */
+enum { MAPPED_SPAN = 1 << 20, HUGE_PAGE = 2 << 20 };
 
 char *axf_box_start(const axf_array *array, const io_box *box) {
     int64_t offset = 0;
@@ -80,6 +82,43 @@ static axfold_status move_host(const axfold_context *context, const axf_copy *co
     return status;
 }
 
+/* Moves through the mapping of a scratch file, in parts whose pages then stay in the file and leave
+ * the resident memory. */
+static axfold_status move_mapped(const axfold_context *context, const axf_storage *storage,
+                                 direction way, const axf_copy *copy, axfold_error *error) {
+    const axf_dims *dims = way == READ ? &copy->from : &copy->to;
+    int64_t low = (const char *)(way == READ ? copy->source : copy->target) - (char *)storage->data;
+    int64_t high = low + copy->size;
+    int slowest = 0;
+    for (int d = 0; d < dims->rank; d++) {
+        int64_t reach = (dims->extent[d] - 1) * dims->stride[d] * copy->size;
+        low += axf_min(reach, 0);
+        high += axf_max(reach, 0);
+        if (reach &&
+            (dims->extent[slowest] == 1 || llabs(dims->stride[d]) > llabs(dims->stride[slowest]))) {
+            slowest = d;
+        }
+    }
+    if (high - low <= MAPPED_SPAN) {
+        AXF_TRY(move_host(context, copy, error));
+        low = axf_max(low / HUGE_PAGE - 1, 0) * HUGE_PAGE;
+        high = axf_min(high + HUGE_PAGE, (int64_t)storage->bytes);
+        (void)madvise((char *)storage->data + low, (size_t)(high - low), MADV_DONTNEED);
+        return AXFOLD_OK;
+    }
+    int64_t extent = dims->extent[slowest];
+    int64_t each = axf_pieces(extent, axf_pieces(high - low, MAPPED_SPAN));
+    axf_copy part = *copy;
+    for (int64_t first = 0; first < extent; first += each) {
+        part.from.extent[slowest] = part.to.extent[slowest] = axf_min(each, extent - first);
+        part.count = copy->count / extent * part.to.extent[slowest];
+        part.source = (const char *)copy->source + first * copy->from.stride[slowest] * copy->size;
+        part.target = (char *)copy->target + first * copy->to.stride[slowest] * copy->size;
+        AXF_TRY(move_mapped(context, storage, way, &part, error));
+    }
+    return AXFOLD_OK;
+}
+
 /* A box with gaps is packed or unpacked on the device, so that it crosses in one piece. */
 static axfold_status move_device(axfold_context *context, const axf_array *array, const io_box *box,
                                  direction way, void *buffer, axf_copy *copy, axfold_error *error) {
@@ -129,12 +168,8 @@ static axfold_status move_box(axfold_context *context, const axf_array *array, c
     if (array->spilled && has_unbroken_runs(&copy) && !scattered) {
         return move_scratch(array->spilled, way, &copy, error);
     }
-    AXF_TRY(move_host(context, &copy, error));
-    if (array->spilled) {
-        /* The pages that this has mapped stay in the file, and leave the resident memory. */
-        (void)madvise(array->spilled->data, array->spilled->bytes, MADV_DONTNEED);
-    }
-    return AXFOLD_OK;
+    return array->spilled ? move_mapped(context, array->spilled, way, &copy, error)
+                          : move_host(context, &copy, error);
 }
 
 axfold_status axf_read_box(axfold_context *context, const axf_array *array, const io_box *box,
