@@ -38,6 +38,9 @@ static void literals_of_every_type_and_rank(void **state) {
         {"x=[4294967295] x.dtype=uint32", "[4294967295]"},
         {"x=-9223372036854775808", "-9223372036854775808"},
         {"x=18446744073709551615 x.dtype=uint64", "18446744073709551615"},
+        {"x=[0x1e,-0X10,010]", "[30, -16, 10]"},
+        {"x=0xFFFFFFFFFFFFFFFF x.dtype=uint64", "18446744073709551615"},
+        {"x=[0x10,0x1p-1]", "[16.0, 0.5]"},
         {"x=[0,1] x.dtype=bool", "[false, true]"},
         {"x=0.1+0.2j x.dtype=complex64", "0.1+0.2j"},
         {"x=134217744 x.dtype=float32", "134217744.0"},
@@ -63,6 +66,7 @@ static void literals_that_are_wrong(void **state) {
     (void)state;
     static const char *const cases[][2] = {
         {"sum x=128 x.dtype=int8", "'128' does not fit int8"},
+        {"sum x=0x100 x.dtype=uint8", "'0x100' does not fit uint8"},
         {"sum x=-1 x.dtype=uint64", "does not fit uint64"},
         {"sum x=2 x.dtype=bool", "does not fit bool"},
         {"sum x=9223372036854775808", "does not fit int64"},

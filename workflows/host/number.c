@@ -104,20 +104,26 @@ const char *read_real(const char *text, int bits, double *value, bool *overflowe
     return end == text || isspace((unsigned char)*text) ? NULL : end;
 }
 
+static int base_of(const char *text) {
+    return strncasecmp(after_sign(text), "0x", 2) == 0 ? 16 : 10;
+}
+
 bool is_integer(const char *text) {
-    const char *digits = after_sign(text);
-    return *digits && !digits[strspn(digits, "0123456789")];
+    bool hexadecimal = base_of(text) == 16;
+    const char *digits = after_sign(text) + (hexadecimal ? 2 : 0);
+    return *digits &&
+           !digits[strspn(digits, hexadecimal ? "0123456789abcdefABCDEF" : "0123456789")];
 }
 
 bool read_int64(const char *text, int64_t *value) {
     errno = 0;
-    *value = strtoll(text, NULL, 10);
+    *value = strtoll(text, NULL, base_of(text));
     return errno == 0 && is_integer(text);
 }
 
 bool read_uint64(const char *text, uint64_t *value) {
     errno = 0;
-    *value = strtoull(text, NULL, 10);
+    *value = strtoull(text, NULL, base_of(text));
     return errno == 0 && is_integer(text) && (*text != '-' || *value == 0);
 }
 

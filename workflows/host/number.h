@@ -13,7 +13,7 @@ const char *read_real(const char *text, int bits, double *value, bool *overflowe
 /* The shortest text that read_real turns into the same value. It never looks like an integer. */
 void format_real(double value, int bits, char text[NUMBER_TEXT_SIZE]);
 
-/* Whether the whole text is a decimal integer, of any size. */
+/* Whether the whole text is an integer of any size, decimal or after 0x hexadecimal. */
 bool is_integer(const char *text);
 bool read_int64(const char *text, int64_t *value);
 bool read_uint64(const char *text, uint64_t *value);
