@@ -84,6 +84,8 @@ axfold_status io_write_failure(axfold_error *error) {
 
 static hid_t temporary_access(H5F_libver_t oldest_format) {
     hid_t access = io_file_access();
+    /* It would read and rewrite 64 KiB around each run of a transposed box. */
+    H5Pset_sieve_buf_size(access, 0);
     H5Pset_libver_bounds(access, oldest_format, H5F_LIBVER_LATEST);
 #if H5_VERSION_GE(1, 12, 1) || (H5_VERS_MINOR == 10 && H5_VERSION_GE(1, 10, 7))
     /* On NFS, HDF5's lock would collide with the one that we hold. */

@@ -22,6 +22,7 @@ enum {
 typedef struct plan {
     const io_result *result;
     bool matlab;
+    bool transposed; /* the source has the other order */
     io_role role;
     io_array array; /* MATLAB's is column-major, of rank 2 or more, and never float16 */
     int64_t count;
@@ -87,12 +88,33 @@ static int64_t chunk_bytes(const plan *p) {
     return io_product(p->array.rank, p->chunk) * (int64_t)io_element_size(p->array.dtype);
 }
 
+/* A cell of at most `limit` grains. If it is transposed, its runs are as long in the source, which
+ * may be a file too, as in the dataspace. */
+static void grow_cell(const plan *p, const int64_t *grain, int64_t limit, int64_t *cell) {
+    int rank = p->array.rank;
+    int64_t seed[AXFOLD_MAX_RANK];
+    if (p->transposed) {
+        int64_t reversed[AXFOLD_MAX_RANK];
+        int64_t side = 1;
+        while (4 * side * side <= limit) {
+            side *= 2;
+        }
+        io_reorder(IO_COLUMN_MAJOR, rank, grain, seed);
+        io_grow_cell(rank, p->array.shape, seed, side, reversed);
+        io_reorder(IO_COLUMN_MAJOR, rank, reversed, seed);
+        limit /= io_product(rank, seed) / io_product(rank, grain);
+        grain = seed;
+    }
+    io_grow_cell(rank, p->dims, grain, limit, cell);
+}
+
 static void make_plan(const io_output *output, const io_item *item, bool matlab, plan *p) {
     const io_result *result = item->result;
     *p = (plan){.result = result, .matlab = matlab, .role = item->role, .array = result->array};
     io_array *array = &p->array;
     array->dtype = item->stored.bits ? item->stored : array->dtype;
     if (matlab) {
+        p->transposed = array->rank > 1 && array->order != IO_COLUMN_MAJOR;
         array->order = IO_COLUMN_MAJOR;
         while (array->rank < 2 && p->role != IO_IN_MATLAB_SPARSE) {
             array->shape[array->rank++] = 1;
@@ -115,7 +137,10 @@ static void make_plan(const io_output *output, const io_item *item, bool matlab,
     io_reorder(array->order, array->rank, asked, p->chunk);
     if (p->chunked && output->chunk_rank == 0) {
         int64_t limit = DEFAULT_CHUNK_BYTES / (int64_t)io_element_size(array->dtype);
-        io_grow_cell(array->rank, p->dims, asked, limit, p->chunk);
+        grow_cell(p, asked, limit, p->chunk);
+        for (int axis = 0; axis < array->rank; axis++) {
+            p->chunk[axis] = io_min(p->chunk[axis], p->dims[axis]);
+        }
     }
 }
 
@@ -293,13 +318,12 @@ static axfold_status write_data(hid_t dataset, const plan *p, bool *from_source,
                                 axfold_error *error) {
     const io_result *result = p->result;
     int rank = p->array.rank;
-    bool transposed = p->matlab && result->array.rank > 1 && result->array.order != IO_COLUMN_MAJOR;
-    size_t buffers = transposed ? 2 : 1;
+    size_t buffers = p->transposed ? 2 : 1;
     bool has_budget = result->buffer_bytes > 0 && result->buffer_bytes < MAX_BOX_BYTES;
     int64_t budget = (int64_t)((has_budget ? result->buffer_bytes : MAX_BOX_BYTES) / buffers);
     int64_t limit = io_min(budget / chunk_bytes(p), p->chunked ? CHUNKS_PER_CALL : INT64_MAX);
     int64_t cell[AXFOLD_MAX_RANK];
-    io_grow_cell(rank, p->dims, p->chunk, limit, cell);
+    grow_cell(p, p->chunk, limit, cell);
 
     io_box whole = {0};
     io_box box = {0};
@@ -312,7 +336,7 @@ static axfold_status write_data(hid_t dataset, const plan *p, bool *from_source,
     }
     axfold_status status = AXFOLD_OK;
     do {
-        status = pull_box(p, &box, buffer, transposed ? buffer + bytes : NULL, error);
+        status = pull_box(p, &box, buffer, p->transposed ? buffer + bytes : NULL, error);
         *from_source = status != AXFOLD_OK;
         if (status == AXFOLD_OK) {
             status = write_box(dataset, p, &box, buffer, error);

@@ -1,5 +1,6 @@
 /* transpose, from literals and from file to file. */
 #include "command/command.h"
+#include "command/traffic.h"
 
 static void axes_are_permuted(void **state) {
     (void)state;
@@ -56,11 +57,35 @@ static void a_dataset_beyond_the_budget_stays_within_it(void **state) {
     free(x);
 }
 
+static void a_spilled_result_reaches_matlab_in_long_runs(void **state) {
+    (void)state;
+    enum { SHORT = 511, LONG = 8209, COUNT = SHORT * LONG };
+    uint32_t *x = malloc(sizeof *x * COUNT);
+    require(x);
+    for (uint32_t i = 0; i < COUNT; i++) {
+        x[i] = i;
+    }
+    write_dataset("x.h5", "/x", H5T_NATIVE_UINT32, 2, (hsize_t[]){SHORT, LONG}, NULL, x);
+    for (int i = 0; i < 2; i++) {
+        traffic got =
+            traffic_of(i ? "transpose x=x.h5:/x --memory 2MiB -o 1.mat:/t output.compression=gzip:0"
+                         : "transpose x=x.h5:/x --memory 2MiB -o 0.mat:/t");
+        assert_in_range(got.calls, 1, COUNT / 48);
+        assert_in_range(got.bytes, 1, 3 * sizeof *x * COUNT);
+        read_dataset(i ? "1.mat" : "0.mat", "/t", H5T_NATIVE_UINT32, COUNT, x);
+        for (uint32_t k = 0; k < COUNT; k++) {
+            require(x[k] == k);
+        }
+    }
+    free(x);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(axes_are_permuted),
         scratch_test(a_dataset_is_rewritten_in_the_other_order),
         scratch_test(a_dataset_beyond_the_budget_stays_within_it),
+        scratch_test(a_spilled_result_reaches_matlab_in_long_runs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
