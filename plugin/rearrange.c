@@ -6,6 +6,7 @@
 #include "plugin/boxes.h"
 #include "plugin/passage.h"
 #include "plugin/permute.h"
+#include "plugin/resident.h"
 #include "plugin/tiles.h"
 
 #include <stdlib.h>
@@ -167,6 +168,25 @@ static axfold_status run(axf_passage *m, axfold_error *error) {
     return status;
 }
 
+/* The run that a pass would write to a scratch file, of which this leaves a description. */
+static int64_t run_to_scratch(axf_step *step, const axf_array *from, axf_array *plain) {
+    axf_passage pass;
+    (void)axf_create_array(step->context, step->engine, AXF_IN_SCRATCH, true, NULL, plain, NULL);
+    axf_plan_passage(step, from, plain, &pass);
+    return axf_written_run(&pass);
+}
+
+/* Describes a scratch file in the dataset's own order, unless its chunks lie along the other. */
+static void describe_plain(axf_step *step, const axf_array *from, axf_array *plain) {
+    axf_array other = *plain = (axf_array){.form = from->form};
+    other.form.order = from->form.order == IO_COLUMN_MAJOR ? IO_ROW_MAJOR : IO_COLUMN_MAJOR;
+    int64_t own = run_to_scratch(step, from, plain);
+    if (own * axf_item_size(from->form.dtype) < SHORT_WRITE &&
+        run_to_scratch(step, from, &other) > own) {
+        *plain = other;
+    }
+}
+
 axfold_status axf_rearrange(axf_step *step, const axf_array *from, const axf_array *to,
                             int64_t *working_bytes) {
     uint64_t elements = (uint64_t)axf_product(from->form.rank, from->form.shape);
@@ -180,11 +200,10 @@ axfold_status axf_rearrange(axf_step *step, const axf_array *from, const axf_arr
 
     /* Chunks such as whole frames can leave a tile only a few elements of each run of the target.
      * They then go to a scratch file first, from which any box can be read. */
-    axf_array plain = {.form = from->form};
+    axf_array plain = {0};
     int64_t run_length = axf_written_run(&passes[0]);
     if (from->dataset && to->spilled && run_length * passes[0].size < SHORT_WRITE) {
-        AXF_TRY(axf_create_array(step->context, step->engine, AXF_IN_SCRATCH, true, NULL, &plain,
-                                 step->error));
+        describe_plain(step, from, &plain);
         axf_plan_passage(step, &plain, to, &passes[1]);
         count += axf_written_run(&passes[1]) >= 4 * run_length;
     }
@@ -200,5 +219,22 @@ axfold_status axf_rearrange(axf_step *step, const axf_array *from, const axf_arr
         *working_bytes = axf_max(*working_bytes, passes[i].worker_count * passes[i].worker_bytes);
         AXF_TRY(step->planning ? AXFOLD_OK : run(&passes[i], step->error));
     }
+    axf_free_table(step, plain.data);
+    return AXFOLD_OK;
+}
+
+axfold_status axf_copy_aside(axf_step *step, const axf_array *input, io_order order,
+                             axf_array *copy) {
+    axf_array dense = {.form = input->form};
+    dense.form.order = order;
+    int64_t bytes = axf_array_bytes(&dense.form);
+    axf_place place = axf_choose_place(step->context, axf_host_memory, (size_t)bytes);
+    AXF_TRY(axf_create_array(step->context, step->engine, place, step->planning, &step->temporaries,
+                             &dense, step->error));
+    int64_t working_bytes = 0;
+    AXF_TRY(axf_rearrange(step, input, &dense, &working_bytes));
+    step->copied_bytes[0] += dense.spilled ? 0 : bytes;
+    step->copying_bytes = axf_max(step->copying_bytes, working_bytes);
+    *copy = dense;
     return AXFOLD_OK;
 }

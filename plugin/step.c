@@ -4,6 +4,13 @@
 
 #include <inttypes.h>
 
+axf_label axf_input_label(const axf_step *step, const axfold_port *port) {
+    axf_label label;
+    axf_label_of(axfold_member(step->call.arguments, port->name), port->name, label.text,
+                 sizeof label.text);
+    return label;
+}
+
 axfold_status axf_open_input(axf_step *step, const axfold_port *port, axf_array *array) {
     return axf_open_array(axfold_member(step->call.arguments, port->name), port->name,
                           step->planning ? 0 : AXF_WITH_DATA, array, step->error);
@@ -180,15 +187,18 @@ static void describe_step(axf_step *step, int64_t working_bytes, int64_t result_
     axf_put(values, &step->meta, "backend", axfold_text(step->engine->name));
     axf_put(values, &step->meta, "backend_reason", axfold_text(step->reason));
     if (step->planning) {
-        bool on_host = axf_on_host(place);
+        int64_t held[2];
+        for (int i = 0; i < 2; i++) {
+            held[i] = step->slice_bytes[i] + step->copied_bytes[i];
+        }
+        held[!axf_on_host(place)] += result_bytes;
+        working_bytes = axf_max(working_bytes, step->copying_bytes);
         int64_t device_work = axf_on_host(step->engine->info.device) ? 0 : working_bytes;
         /* Tiles pass through the host, but of work on whole arrays only the copying does. */
         bool resident = device_work > 0 && step->enough > 0.0;
         int64_t host_work = resident ? axf_min(working_bytes, STAGING_BYTES) : working_bytes;
-        axf_put(values, &step->meta, "host_bytes",
-                axfold_integer(host_work + step->slice_bytes[0] + (on_host ? result_bytes : 0)));
-        axf_put(values, &step->meta, "device_bytes",
-                axfold_integer(device_work + step->slice_bytes[1] + (on_host ? 0 : result_bytes)));
+        axf_put(values, &step->meta, "host_bytes", axfold_integer(host_work + held[0]));
+        axf_put(values, &step->meta, "device_bytes", axfold_integer(device_work + held[1]));
     }
 }
 
@@ -258,6 +268,7 @@ static axfold_status perform(axf_step *step) {
     step->values = step->temporaries = (axf_values){0};
     step->tallies = NULL;
     step->recomputed = step->slice_bytes[0] = step->slice_bytes[1] = 0;
+    step->copying_bytes = step->copied_bytes[0] = step->copied_bytes[1] = 0;
     step->meta = axfold_value_of_kind(AXFOLD_RECORD);
     step->wanted = AXF_CPU;
     step->reason = "the GPU failed";

@@ -23,6 +23,9 @@ typedef struct axf_step {
 
     /* In a plan: the most that the slice of a sparse input holds on the host, and on a device. */
     int64_t slice_bytes[2];
+    /* The same for the copies of dense inputs, and what the tiles that make them take. */
+    int64_t copied_bytes[2];
+    int64_t copying_bytes;
 
     axf_values temporaries; /* freed when the step ends */
     void *tallies;          /* one of those, once axf_run_tallied has needed it */
@@ -47,6 +50,12 @@ axfold_status axf_run_step(const axfold_operation *operation, axfold_context *co
     .owner = &(const axf_work) {                                                                   \
         function                                                                                   \
     }
+
+/* What messages call an input that is given, as axf_label_of. */
+typedef struct axf_label {
+    char text[sizeof((axfold_error){0}).message];
+} axf_label;
+axf_label axf_input_label(const axf_step *step, const axfold_port *port);
 
 axfold_status axf_open_input(axf_step *step, const axfold_port *port, axf_array *array);
 /* These do the work while an input is open. */

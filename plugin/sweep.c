@@ -75,7 +75,7 @@ static bool join_datasets(const source *sources, int count, io_info *joined) {
         const io_info *info = s->array->dataset ? io_describe(s->array->dataset) : NULL;
         if (info) {
             any = true;
-            joined->sequential |= i == 0 && info->sequential;
+            joined->sequential |= info->sequential;
             axf_join_reads(joined, info, s->first_axis);
         }
     }

@@ -39,6 +39,8 @@ typedef struct axf_wide_faults {
 } axf_wide_faults;
 
 void axf_plan_wide(const axf_step *step, const axf_wide *what, axf_wide_plan *plan);
+/* Whether its bands or panels would decode the input's chunks again and again. */
+bool axf_wide_rereads(const axf_wide *what, const axf_wide_plan *plan);
 /* These lay items over a job whose tile, or whose entries, are set, and return their number. */
 int64_t axf_spread_count(const axf_step *step, axf_wide_count_job *job);
 int64_t axf_spread_settle(const axf_step *step, axf_wide_settle_job *job);

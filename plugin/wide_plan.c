@@ -131,6 +131,30 @@ void axf_plan_wide(const axf_step *step, const axf_wide *what, axf_wide_plan *pl
     plan->working_bytes = tile_bytes + plan->window * each + plan->slots * slot_bytes;
 }
 
+bool axf_wide_rereads(const axf_wide *what, const axf_wide_plan *plan) {
+    const axf_array *input = what->input;
+    int64_t rows = input->form.shape[0];
+    if (!input->dataset || rows == 0) {
+        return false;
+    }
+    const io_info *info = io_describe(input->dataset);
+    io_grid grains = axf_grains_of(info, 0);
+    int64_t chunk_rows = axf_min(axf_pieces(grains.cell, grains.step), rows);
+    if (info->sequential && input->form.order == IO_COLUMN_MAJOR && !info->stacked) {
+        chunk_rows = rows;
+    }
+    /* The rows that are read together, if the segments are alike. */
+    int64_t panels = axf_pieces(what->totals->form.shape[0], plan->window);
+    int64_t together = axf_pieces(rows, axf_max(panels, 1));
+    if (plan->long_rows) {
+        together = axf_min(together, plan->tiles.extent[0]);
+        if (plan->slots < plan->window) {
+            together = axf_min(together, plan->slots * plan->long_rows);
+        }
+    }
+    return 2 * together <= chunk_rows;
+}
+
 int64_t axf_spread_count(const axf_step *step, axf_wide_count_job *job) {
     const axf_wide_tile *tile = &job->tile;
     int64_t rows = tile->end_row - tile->first_row;

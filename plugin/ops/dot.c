@@ -2,6 +2,7 @@
 #include "plugin/dot.h"
 #include "plugin/ops/reduction.h"
 #include "plugin/ops/sum_types.h"
+#include "plugin/reconcile.h"
 #include "plugin/registry.h"
 #include "plugin/resident.h"
 
@@ -34,17 +35,13 @@ static int64_t extent_along(const axf_array *array, int rank, int axis) {
 }
 
 static axfold_status refuse_shapes(const axf_step *step, const axf_array *a, const axf_array *b) {
-    char labels[2][320];
     char forms[2][160];
-    axf_label_of(axfold_member(step->call.arguments, a_port.name), a_port.name, labels[0],
-                 sizeof labels[0]);
-    axf_label_of(axfold_member(step->call.arguments, b_port.name), b_port.name, labels[1],
-                 sizeof labels[1]);
-    return AXFOLD_FAIL(step->error, AXFOLD_BAD_INPUT, b_port.name,
-                       "%s is %s and %s is %s, which do not broadcast: from the last axis on, "
-                       "extents must be equal or 1",
-                       labels[0], axf_form_text(&a->form, forms[0], sizeof forms[0]), labels[1],
-                       axf_form_text(&b->form, forms[1], sizeof forms[1]));
+    return AXFOLD_FAIL(
+        step->error, AXFOLD_BAD_INPUT, b_port.name,
+        "%s is %s and %s is %s, which do not broadcast: from the last axis on, "
+        "extents must be equal or 1",
+        axf_input_label(step, &a_port).text, axf_form_text(&a->form, forms[0], sizeof forms[0]),
+        axf_input_label(step, &b_port).text, axf_form_text(&b->form, forms[1], sizeof forms[1]));
 }
 
 static bool has_name(const axf_array *array, const char *name) {
@@ -117,6 +114,7 @@ static axfold_status hold_if_repeated(axf_step *step, const axf_array *whole,
     if (!step->planning) {
         return axf_make_resident(step, given, used);
     }
+    step->copied_bytes[!axf_on_host(step->engine->info.device)] += (int64_t)bytes;
     *used = (axf_array){.form = given->form, .device = step->engine->info.device};
     return AXFOLD_OK;
 }
@@ -159,8 +157,9 @@ static axfold_status multiply(axf_step *step, const axf_array *a, const axf_arra
     AXF_TRY(choose_engine(step, large, small));
     AXF_TRY(hold_if_repeated(step, &whole, large, &operands[0]));
     AXF_TRY(hold_if_repeated(step, &whole, small, &operands[1]));
+    AXF_TRY(a == b ? AXFOLD_OK : axf_reconcile_operands(step, &whole.form, operands));
     whole.form.dtype = large->form.dtype;
-    whole.form.order = large->form.rank >= 2 ? large->form.order : whole.form.order;
+    whole.form.order = large->form.rank >= 2 ? operands[0].form.order : whole.form.order;
     whole.dataset = a == b ? a->dataset : NULL;
     /* Tiles need not be shaped for one that is small and in place. */
     if (axf_copy_bytes(step, &operands[1]) == 0.0 && elements_of(small) < elements_of(&whole)) {
@@ -240,7 +239,9 @@ const axfold_operation axf_dot_operation = {
         "factor scales both parts of a complex one. A sum of no terms, or one that cancels "
         "exactly, is +0. A NaN, infinity times zero, or both infinities give NaN. An integer "
         "result is exact, and one that does not fit its type is an error. For a squared norm, "
-        "give the same array twice, with conj_b and real if it is complex; it is read once.",
+        "give the same array twice, with conj_b and real if it is complex; it is read once. "
+        "If the chunks of a and b lie across each other, one of the two is first copied, to a "
+        "scratch file if it is beyond the memory budget.",
     .inputs = (const axfold_port *const[]){&a_port, &b_port, NULL},
     .parameters =
         (const axfold_port *const[]){&axf_axes_port, &conj_b_port, &real_port, &axf_dot_dtype,

@@ -18,31 +18,21 @@ static const axfold_port indices_of_maxima = {
     AXF_PORT_OF("argmax", AXFOLD_PORT_OPERAND),
     .help = "The indices, int64, in the input's storage order."};
 
-typedef struct label {
-    char text[sizeof((axfold_error){0}).message];
-} label;
-
-static label label_of_input(const axf_step *step) {
-    label name;
-    axf_label_of(axfold_member(step->call.arguments, x.name), x.name, name.text, sizeof name.text);
-    return name;
-}
-
 static axfold_status check_terms(const axf_step *step, const axf_sweep *sweep) {
     const io_array *form = &sweep->input->form;
     char text[256];
     if (axf_is_complex(form->dtype)) {
         return AXFOLD_FAIL(step->error, AXFOLD_BAD_INPUT, x.name,
                            "%s is %s, and complex numbers have no order; %s takes a real array",
-                           label_of_input(step).text, axfold_dtype_name(form->dtype),
+                           axf_input_label(step, &x).text, axfold_dtype_name(form->dtype),
                            step->operation->name);
     }
     for (int i = 0; i < form->rank; i++) {
         if (sweep->reduced[i] && form->shape[i] == 0) {
             return AXFOLD_FAIL(step->error, AXFOLD_BAD_INPUT, x.name,
                                "%s is %s: axis %d is empty, and there is no %s of nothing",
-                               label_of_input(step).text, axf_form_text(form, text, sizeof text), i,
-                               step->operation->name);
+                               axf_input_label(step, &x).text,
+                               axf_form_text(form, text, sizeof text), i, step->operation->name);
         }
     }
     return AXFOLD_OK;
@@ -53,7 +43,7 @@ static axfold_status report_unanswered(const axf_step *step, const io_array *for
     axf_place_text(form, index, place, sizeof place);
     return AXFOLD_FAIL(step->error, AXFOLD_BAD_INPUT, x.name,
                        "%s: the %s%s has only NaN terms, and skip_nan leaves none to choose",
-                       label_of_input(step).text, step->operation->name, place);
+                       axf_input_label(step, &x).text, step->operation->name, place);
 }
 
 static axfold_status search(axf_step *step, const axf_array *input) {

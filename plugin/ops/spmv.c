@@ -27,13 +27,11 @@ static axfold_status shape_result(axf_step *step, const axf_sparse *matrix, cons
     *axis = flat && form->shape[0] != length;
     if (form->rank < 1 || form->rank > 2 || form->shape[*axis] != length) {
         char text[256];
-        char label[512];
-        axf_label_of(axfold_member(step->call.arguments, x_port.name), x_port.name, label,
-                     sizeof label);
         return AXFOLD_FAIL(
             step->error, AXFOLD_BAD_INPUT, x_port.name,
             "%s is %s; as %s has %" PRId64 " columns, it must be [%" PRId64 "] or [%" PRId64 ", k]",
-            label, axf_form_text(form, text, sizeof text), matrix->label, length, length, length);
+            axf_input_label(step, &x_port).text, axf_form_text(form, text, sizeof text),
+            matrix->label, length, length, length);
     }
     y->form = (io_array){axf_product_dtype(matrix->members[AXF_DATA].form.dtype, form->dtype),
                          form->order,

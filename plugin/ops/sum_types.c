@@ -43,6 +43,15 @@ axfold_dtype axf_product_dtype(axfold_dtype a, axfold_dtype b) {
                : (axfold_dtype){AXFOLD_TYPE_FLOAT, (uint8_t)bits, 1};
 }
 
+static bool has_parameter(const axfold_operation *operation, const char *name) {
+    for (const axfold_port *const *port = operation->parameters; *port; port++) {
+        if (strcmp((*port)->name, name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 axfold_status axf_choose_sum_dtype(const axf_step *step, axfold_dtype input, bool mean,
                                    axfold_dtype *output) {
     const char *name = axf_choice(step->call.arguments, mean ? &axf_mean_dtype : &axf_sum_dtype);
@@ -57,22 +66,25 @@ axfold_status axf_choose_sum_dtype(const axf_step *step, axfold_dtype input, boo
         (is_inexact(*output) || !is_inexact(input))) {
         return AXFOLD_OK;
     }
+    bool may_be_real = axf_is_complex(input) && has_parameter(step->operation, "real");
     return AXFOLD_FAIL(step->error, AXFOLD_INVALID, "dtype",
-                       "the %s of %s cannot be %s; choose %s type", step->operation->name,
+                       "the %s of %s cannot be %s; choose %s type%s", step->operation->name,
                        axfold_dtype_name(input), name,
                        axf_is_complex(input) ? "a complex"
                        : is_inexact(input)   ? "a real floating-point"
-                                             : "a real");
+                                             : "a real",
+                       may_be_real ? ", or take the real part with real=true" : "");
 }
 
 axfold_status axf_report_overflow(const axf_step *step, const axfold_port *input,
                                   const io_array *form, int64_t index) {
-    char label[sizeof step->error->message];
-    axf_label_of(axfold_member(step->call.arguments, input->name), input->name, label,
-                 sizeof label);
+    const axfold_port *factor = step->operation->inputs[1];
+    bool products = factor && (factor->flags & AXFOLD_REQUIRED);
     char place[768];
     axf_place_text(form, index, place, sizeof place);
     return AXFOLD_FAIL(step->error, AXFOLD_BAD_INPUT, input->name,
-                       "%s: the sum%s does not fit %s; dtype=float64 would round it instead", label,
-                       place, axfold_dtype_name(form->dtype));
+                       "%s%s%s: the sum%s does not fit %s; dtype=float64 would round it instead",
+                       axf_input_label(step, input).text, products ? " * " : "",
+                       products ? axf_input_label(step, factor).text : "", place,
+                       axfold_dtype_name(form->dtype));
 }

@@ -1,5 +1,6 @@
 /* wide_sum: the exact total of integers of any width, each a row of bytes. */
 #include "plugin/faults.h"
+#include "plugin/rearrange.h"
 #include "plugin/registry.h"
 #include "plugin/wide.h"
 
@@ -8,7 +9,7 @@
 
 /* The bytes that `widen` adds, which hold the carries of more rows than an array can have. */
 enum { HEADROOM = 8 };
-enum { LABEL = 512, NUMBER = 32 };
+enum { NUMBER = 32 };
 enum { TOTAL, OVERFLOWED, RESULTS };
 
 static const axfold_port x_port = {
@@ -43,11 +44,6 @@ static const axfold_port overflowed_port = {
     AXF_PORT_OF("overflowed", AXFOLD_PORT_OPERAND),
     .help = "A bool, or with offsets [S] of them: whether the total has wrapped."};
 
-static const char *label_of(const axf_step *step, const axfold_port *port, char *label) {
-    axf_label_of(axfold_member(step->call.arguments, port->name), port->name, label, LABEL);
-    return label;
-}
-
 static axfold_status check_rows(const axf_step *step, const io_array *form) {
     axf_type type = axf_kernel_type(form->dtype);
     bool literal =
@@ -61,11 +57,10 @@ static axfold_status check_rows(const axf_step *step, const io_array *form) {
     } else if (form->shape[1] == 0) {
         why = "an integer has at least one byte";
     }
-    char label[LABEL];
     char text[256];
     return why ? AXFOLD_FAIL(step->error, AXFOLD_BAD_INPUT, x_port.name, "%s is %s; %s",
-                             label_of(step, &x_port, label), axf_form_text(form, text, sizeof text),
-                             why)
+                             axf_input_label(step, &x_port).text,
+                             axf_form_text(form, text, sizeof text), why)
                : AXFOLD_OK;
 }
 
@@ -76,10 +71,9 @@ static axfold_status check_offsets(const axf_step *step, const io_array *form) {
     } else if (form->shape[0] == 0) {
         why = "there is one offset more than there are segments";
     }
-    char label[LABEL];
     char text[256];
     return why ? AXFOLD_FAIL(step->error, AXFOLD_BAD_INPUT, offsets_port.name, "%s is %s; %s",
-                             label_of(step, &offsets_port, label),
+                             axf_input_label(step, &offsets_port).text,
                              axf_form_text(form, text, sizeof text), why)
                : AXFOLD_OK;
 }
@@ -113,8 +107,7 @@ static axfold_status report_offset(axf_step *step, const axf_wide *what, int64_t
     AXF_TRY(axf_peek_index(step, offsets, &index, base, &bound, text, NUMBER));
     AXF_TRY(axf_peek_index(step, offsets, &previous, base, &before, text_before, NUMBER));
 
-    char why[2 * LABEL];
-    char label[LABEL];
+    char why[2 * sizeof(axf_label)];
     double number = strtod(text, NULL);
     if (!axf_finite(number) || number != floor(number)) {
         snprintf(why, sizeof why, "offsets are whole numbers");
@@ -125,15 +118,14 @@ static axfold_status report_offset(axf_step *step, const axf_wide *what, int64_t
         snprintf(why, sizeof why, "the one before is %s, and offsets never fall", text_before);
     } else {
         snprintf(why, sizeof why, "%s has %" PRId64 " rows, so the offsets must end at %" PRId64,
-                 label_of(step, &x_port, label), rows, rows + base);
+                 axf_input_label(step, &x_port).text, rows, rows + base);
     }
     return AXFOLD_FAIL(step->error, AXFOLD_BAD_INPUT, offsets_port.name,
-                       "%s[%" PRId64 "] is %s; %s", label_of(step, &offsets_port, label), index,
-                       text, why);
+                       "%s[%" PRId64 "] is %s; %s", axf_input_label(step, &offsets_port).text,
+                       index, text, why);
 }
 
 static axfold_status report_overflow(const axf_step *step, const axf_wide *what, int64_t segment) {
-    char label[LABEL];
     char which[48] = "";
     if (what->offsets) {
         snprintf(which, sizeof which, " of segment %" PRId64, segment);
@@ -143,7 +135,7 @@ static axfold_status report_overflow(const axf_step *step, const axf_wide *what,
                        "%s: the total%s overflows %" PRId64
                        " %s byte%s; overflow=widen or a larger "
                        "out_width would hold it, and overflow=wrap keeps its low bytes",
-                       label_of(step, &x_port, label), which, width,
+                       axf_input_label(step, &x_port).text, which, width,
                        what->is_signed ? "signed" : "unsigned", width == 1 ? "" : "s");
 }
 
@@ -204,6 +196,12 @@ static axfold_status sum_rows(axf_step *step, const axf_array *input, const axf_
 
     axf_wide_plan plan;
     axf_plan_wide(step, &what, &plan);
+    axf_array copy;
+    if (axf_wide_rereads(&what, &plan)) {
+        AXF_TRY(axf_copy_aside(step, input, IO_ROW_MAJOR, &copy));
+        what.input = &copy;
+        axf_plan_wide(step, &what, &plan);
+    }
     if (!step->planning) {
         axf_wide_faults faults;
         AXF_TRY(axf_run_wide(step, &what, &plan, &faults));
@@ -224,9 +222,8 @@ static axfold_status with_rows(axf_step *step, const axf_array *input) {
     if (!value) {
         return sum_rows(step, input, NULL);
     }
-    char label[LABEL];
     axf_array offsets;
-    AXF_TRY(axf_open_vector(value, offsets_port.name, label_of(step, &offsets_port, label),
+    AXF_TRY(axf_open_vector(value, offsets_port.name, axf_input_label(step, &offsets_port).text,
                             AXF_AS_INDICES | (step->planning ? 0U : AXF_WITH_DATA), &offsets,
                             step->error));
     axfold_status status = sum_rows(step, input, &offsets);

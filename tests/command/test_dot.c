@@ -1,5 +1,6 @@
 /* Sums of products from files and literals. */
 #include "command/command.h"
+#include "command/traffic.h"
 
 #include <mpfr.h>
 
@@ -45,7 +46,72 @@ static void errors_leave_no_output(void **state) {
         "dot a=counts.h5:/cube b=[1,2,3] -o out.h5:/y", 3,
         "counts.h5:/cube is float64 [2, 3, 4] and b is int64 [3], which do not broadcast");
     expect_failure("dot a=[1,4294967296] b=4294967296 axes=[] -o out.h5:/y", 3,
-                   "index [1] does not fit int64");
+                   "a * b: the sum at index [1] does not fit int64");
+    expect_failure("dot a=1+2j b=1 dtype=float64", 2, "real=true");
+}
+
+enum { SIDE = 2048, BYTES = SIDE * SIDE * 4 };
+
+/* One square in several layouts. Returns, as it is printed, its dot with itself or its transpose.
+ */
+static const char *write_squares(bool transposed) {
+    static char text[32];
+    int32_t *x = malloc(BYTES);
+    require(x);
+    for (int i = 0; i < SIDE * SIDE; i++) {
+        x[i] = i % 1009;
+    }
+    long long total = 0;
+    for (int i = 0; i < SIDE * SIDE; i++) {
+        total += (long long)x[i] * x[transposed ? i % SIDE * SIDE + i / SIDE : i];
+    }
+    hsize_t dims[] = {SIDE, SIDE};
+    write_filtered("x.h5", "/rows", H5T_NATIVE_INT32, 2, dims, (hsize_t[]){8, SIDE}, x);
+    write_filtered("x.h5", "/columns", H5T_NATIVE_INT32, 2, dims, (hsize_t[]){SIDE, 8}, x);
+    write_filtered("x.h5", "/flat", H5T_NATIVE_INT32, 1, (hsize_t[]){BYTES / 4},
+                   (hsize_t[]){1 << 15}, x);
+    free(x);
+    (void)snprintf(text, sizeof text, "%lld\n", total);
+    return text;
+}
+
+static void crossed_chunks_stay_within_the_budget(void **state) {
+    (void)state;
+    const char *expected = write_squares(false);
+    long idle = expect_success("dot a=x.h5:/rows b=1 a.slice=:1").peak_kib;
+    for (int i = 0; i < 2; i++) {
+        outcome got = expect_success(i ? "dot a=x.h5:/rows b=x.h5:/columns --memory 4MiB"
+                                       : "dot b=x.h5:/rows a=x.h5:/columns --memory 4MiB");
+        assert_string_equal(got.out, expected);
+        assert_true(SANITIZED || got.peak_kib < idle + (12 << 10));
+    }
+}
+
+static void a_reshaped_operand_is_decoded_once(void **state) {
+    (void)state;
+    const char *expected = write_squares(true);
+    static const char *const runs[] = {
+        "dot a=x.h5:/rows b=x.h5:/flat b.shape=2048,2048 b.order=F --memory 8MiB",
+        "dot b=x.h5:/rows a=x.h5:/flat a.shape=2048,2048 a.order=F --memory 8MiB",
+        "dot a=x.h5:/columns b=x.h5:/flat b.shape=2048,2048 b.order=F --memory 8MiB"};
+    for (size_t i = 0; i < COUNT_OF(runs); i++) {
+        traffic got = traffic_of(runs[i]);
+        assert_string_equal(got.outcome.out, expected);
+        /* Each operand, and at most two scratch files. */
+        assert_in_range(got.bytes, 2 * BYTES, 5 * BYTES);
+    }
+}
+
+static void a_plan_counts_the_operand_that_is_held(void **state) {
+    (void)state;
+    write_dataset("x.h5", "/a", H5T_NATIVE_INT32, 3, (hsize_t[]){2, SIDE, SIDE}, NULL, NULL);
+    write_dataset("x.h5", "/b", H5T_NATIVE_INT32, 2, (hsize_t[]){SIDE, SIDE}, NULL, NULL);
+    write_text_file("flow.yaml", "steps:\n- {op: dot, a: 'x.h5:/a', b: 'x.h5:/b'}\n");
+    const char *key = "\"host_bytes\":";
+    const char *at =
+        strstr(expect_success("check flow.yaml --json --memory 256MiB --threads 1").out, key);
+    require(at);
+    assert_in_range(strtoll(at + strlen(key), NULL, 10), BYTES, 2 * BYTES);
 }
 
 static void the_example_workflow_finds_the_best_particle(void **state) {
@@ -83,6 +149,9 @@ int main(void) {
         scratch_test(files_in_either_order),
         scratch_test(slices_merge_to_the_bits_of_one_run),
         scratch_test(errors_leave_no_output),
+        scratch_test(crossed_chunks_stay_within_the_budget),
+        scratch_test(a_reshaped_operand_is_decoded_once),
+        scratch_test(a_plan_counts_the_operand_that_is_held),
         scratch_test(the_example_workflow_finds_the_best_particle),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

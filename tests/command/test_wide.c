@@ -1,11 +1,12 @@
 /* wide_sum, as a user of the command meets it. */
 #include "command/command.h"
+#include "command/traffic.h"
 
 #include <gmp.h>
 
 static void totals_are_printed_with_their_flags(void **state) {
     (void)state;
-    expect_output("wide_sum x=[[0,254],[0,1]] x.dtype=uint8",
+    expect_output("wide_sum x=[[0x00,0xfe],[0,1]] x.dtype=uint8",
                   "total = [0, 255]\noverflowed = false\n");
     expect_output("wide_sum x=[[255,255],[0,2]] x.dtype=uint8 overflow=wrap",
                   "total = [0, 1]\noverflowed = true\n");
@@ -65,6 +66,66 @@ static void totals_beyond_the_budget_are_spilled(void **state) {
     free(totals);
 }
 
+/* Bytes below 128, so that those of two rows add without a carry, and the offsets of such pairs. */
+static void write_pairs(hsize_t rows, hsize_t width, const hsize_t *chunks) {
+    uint8_t *x = malloc(rows * width);
+    int32_t *offsets = malloc((rows / 2 + 1) * sizeof *offsets);
+    require(x && offsets);
+    for (hsize_t i = 0; i < rows * width; i++) {
+        x[i] = (uint8_t)(i % 127);
+    }
+    for (hsize_t i = 0; i <= rows / 2; i++) {
+        offsets[i] = (int32_t)(2 * i);
+    }
+    (void)remove("in.h5");
+    write_filtered("in.h5", "/x", H5T_NATIVE_UINT8, 2, (hsize_t[]){rows, width}, chunks, x);
+    write_dataset("in.h5", "/o", H5T_NATIVE_INT32, 1, (hsize_t[]){rows / 2 + 1}, NULL, offsets);
+    free(offsets);
+    free(x);
+}
+
+static void short_segments_decode_each_chunk_once(void **state) {
+    (void)state;
+    enum { BYTES = 8 << 20 };
+    /* Rows, their width, and that of a chunk of whole columns. */
+    static const int shapes[][3] = {{BYTES / 32, 32, 1}, {64, BYTES / 64, 1024}};
+    uint8_t *totals = malloc(BYTES / 2);
+    require(totals);
+    for (size_t k = 0; k < COUNT_OF(shapes); k++) {
+        hsize_t rows = (hsize_t)shapes[k][0];
+        hsize_t width = (hsize_t)shapes[k][1];
+        write_pairs(rows, width, (hsize_t[]){rows, (hsize_t)shapes[k][2]});
+        (void)remove("out.h5");
+        traffic got = traffic_of("wide_sum x=in.h5:/x offsets=in.h5:/o --memory 2MiB -o out.h5:/t");
+        /* The input, at most two scratch files, and the totals. */
+        assert_in_range(got.bytes, BYTES, 5 * BYTES);
+        read_dataset("out.h5", "/t/total", H5T_NATIVE_UINT8, BYTES / 2, totals);
+        for (hsize_t i = 0; i < BYTES / 2; i++) {
+            hsize_t at = i + i / width * width;
+            require(totals[i] == at % 127 + (at + width) % 127);
+        }
+    }
+    free(totals);
+}
+
+/* Each total has a byte in every page of the scratch file. */
+static void column_major_totals_stay_within_the_budget(void **state) {
+    (void)state;
+    enum { WIDTH = 3 << 20, SEGMENTS = 8 };
+    long idle = expect_success("wide_sum x=[[1]] x.dtype=uint8 -o idle.h5:/t").peak_kib;
+    outcome got =
+        expect_success("wide_sum x=[1,2,3,4,5,6,7,8] x.dtype=uint8 x.shape=8,1 x.order=F "
+                       "offsets=[0,1,2,3,4,5,6,7,8] out_width=3145728 --memory 8MiB -o out.h5:/t");
+    assert_true(SANITIZED || got.peak_kib < idle + (16 << 10));
+    uint8_t *totals = malloc((size_t)WIDTH * SEGMENTS);
+    require(totals);
+    read_dataset("out.h5", "/t/total", H5T_NATIVE_UINT8, (int64_t)WIDTH * SEGMENTS, totals);
+    for (int i = 0; i < WIDTH * SEGMENTS; i++) {
+        require(totals[i] == (i / SEGMENTS == WIDTH - 1 ? i % SEGMENTS + 1 : 0));
+    }
+    free(totals);
+}
+
 /* A signed 256-bit amount, in decimal. Valid until the next call. */
 static const char *decimal(const uint8_t *amount) {
     static char text[96];
@@ -109,6 +170,8 @@ int main(void) {
         scratch_test(totals_are_printed_with_their_flags),
         scratch_test(what_has_no_total_leaves_no_output),
         scratch_test(totals_beyond_the_budget_are_spilled),
+        scratch_test(short_segments_decode_each_chunk_once),
+        scratch_test(column_major_totals_stay_within_the_budget),
         scratch_test(the_example_workflow_totals_the_ledger),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
