@@ -60,12 +60,11 @@ axfold_status axf_open_spin_input(axf_step *step, const axfold_port *port, bool 
 
 axfold_status axf_refuse_shape(axf_step *step, const axfold_port *port, const axf_array *array,
                                const char *wanted) {
-    char label[512];
+    axf_label label = axf_input_label(step, port);
     char form[256];
-    axf_label_of(axfold_member(step->call.arguments, port->name), port->name, label, sizeof label);
-    bool named = strcmp(label, port->name) == 0;
+    bool named = strcmp(label.text, port->name) == 0;
     return AXFOLD_FAIL(step->error, AXFOLD_BAD_INPUT, port->name, "%s%s%s%s is %s, but %s",
-                       port->name, named ? "" : " (", named ? "" : label, named ? "" : ")",
+                       port->name, named ? "" : " (", named ? "" : label.text, named ? "" : ")",
                        axf_form_text(&array->form, form, sizeof form), wanted);
 }
 

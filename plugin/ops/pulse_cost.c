@@ -123,11 +123,9 @@ static axfold_status check_weights(const axf_pulse_cost *cost) {
     if (first == AXF_NONE_FOUND) {
         return AXFOLD_OK;
     }
-    char label[512];
-    axf_label_of(axfold_member(step->call.arguments, name), name, label, sizeof label);
     return AXFOLD_FAIL(step->error, AXFOLD_BAD_INPUT, name,
                        "element %" PRId64 " of %s is negative; a weight must be 0 or more", first,
-                       label);
+                       axf_input_label(step, &axf_weight_port).text);
 }
 
 axfold_status axf_load_pulse_cost(axf_pulse_cost *cost, double *profile, axf_objective *objective) {

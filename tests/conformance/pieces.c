@@ -29,7 +29,7 @@ static axfold_value *state_of_piece(const axfold_operation *operation, axfold_co
 }
 
 static axfold_value stored(const axfold_value *state, int number) {
-    static char names[MOST_PIECES][16];
+    static char names[MOST_PIECES][32];
     (void)snprintf(names[number], sizeof names[number], "part%d.h5", number);
     (void)remove(names[number]);
     axfold_value location = axfold_file(names[number], "/state");
