@@ -27,10 +27,12 @@ axfold_status cuda_collect(axf_queue *queue, tallies *taken, axfold_error *error
         return AXFOLD_OK;
     }
     *queue->tallied = 0;
-    CUDA_TRY(
-        cudaMemcpyAsync(taken, queue->tally, sizeof *taken, cudaMemcpyDeviceToHost, queue->stream));
+    CUDA_TRY(cudaMemcpyAsync(queue->fetched, queue->tally, sizeof *taken, cudaMemcpyDeviceToHost,
+                             queue->stream));
     CUDA_TRY(cudaMemsetAsync(queue->tally, 0, sizeof *taken, queue->stream));
-    return cuda_finish(queue, error);
+    AXF_TRY(cuda_finish(queue, error));
+    *taken = *queue->fetched;
+    return AXFOLD_OK;
 }
 
 axfold_status cuda_reserve(axf_queue *queue, buffer *space, size_t size, axfold_error *error) {
@@ -105,7 +107,9 @@ axfold_status start(axf_queue *queue, int wanted, axf_device_info *info, axfold_
     AXF_TRY(find_pool(queue->device, card.totalGlobalMem, &queue->pool, error));
     CUDA_TRY(cudaMallocFromPoolAsync(&queue->tally, sizeof(tallies), queue->pool, queue->stream));
     CUDA_TRY(cudaMemsetAsync(queue->tally, 0, sizeof(tallies), queue->stream));
-    CUDA_TRY(cudaHostAlloc((void **)&queue->tallied, sizeof(int), cudaHostAllocMapped));
+    CUDA_TRY(cudaHostAlloc((void **)&queue->fetched, sizeof(tallies) + sizeof(int),
+                           cudaHostAllocMapped));
+    queue->tallied = (int *)(queue->fetched + 1);
     *queue->tallied = 0;
     info->device = {AXFOLD_DEVICE_CUDA, queue->device};
     info->memory = card.totalGlobalMem;
@@ -123,7 +127,7 @@ void close_queue(axf_queue *queue) {
             }
         }
         cudaStreamSynchronize(queue->stream);
-        cudaFreeHost((void *)queue->tallied);
+        cudaFreeHost(queue->fetched);
         cudaFreeHost(queue->staging.data);
         if (queue->pool) {
             cudaMemPoolTrimTo(queue->pool, 0);

@@ -35,8 +35,9 @@ __device__ __forceinline__ void share_words(const tiling &t, const share &mine, 
     const int64_t *column = words - mine.y * t.x;
     for (int i = mine.y; i < WORDS && mine.column < t.columns; i += t.y) {
         int64_t total = 0;
+        // Each starts at its own, or all would wait for one bank. t.y is a power of two.
         for (int y = 0; y < t.y; y++) {
-            total += column[i * PITCH + y * t.x];
+            total += column[i * PITCH + (y ^ mine.y) * t.x];
         }
         if (total != 0) {
             atomicAdd((unsigned long long *)totals + mine.column * WORDS + i, total);
@@ -46,7 +47,6 @@ __device__ __forceinline__ void share_words(const tiling &t, const share &mine, 
 
 struct exact_reduction {
     const void *data;
-
     bool paired;
     axf_picks picks;
     int64_t *words;
@@ -187,7 +187,6 @@ axfold_status cuda_add_exactly(axf_queue *queue, const axf_terms *terms, const a
     on_device scope(queue->device);
     tiling t = exact_tiling(queue, terms, picks, terms->type, 8 * IN_FLIGHT);
     exact_reduction job = {terms->data,
-
                            terms->paired,
                            *picks,
                            words,

@@ -28,6 +28,7 @@ struct axf_queue {
     // In host memory. A kernel sets it when it touches the tallies, so that the usual call ends
     // without a copy.
     volatile int *tallied;
+    tallies *fetched; // pinned, which makes that copy quicker
     buffer partials;
     buffer doubts;
     buffer staging;

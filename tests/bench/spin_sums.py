@@ -99,7 +99,7 @@ def peer(b: Workbench, p: Problem) -> Callable[[], Any]:
 
 def prepare(b: Workbench, p: Problem) -> Callable[[], Value]:
     placed = {"x": b.place(p.x), "af": b.place(p.af), "g": b.place(p.g)}
-    return b.axfold.prepare("spin_accumulate", **placed, z=np.array([p.z]))
+    return b.axfold.prepare("spin_accumulate", **placed, z=np.array(p.z))
 
 
 def require_close(ours: Any, theirs: Any) -> None:
@@ -124,7 +124,7 @@ def complex_factors(name: str, b: Workbench, spins: int) -> None:
     p = scattered(b, spins, STEPS)
     phase = complex(0.6, 0.8)
     placed = {"x": b.place(p.x), "af": b.place(p.af * phase), "g": b.place(p.g)}
-    time, result = b.time(b.axfold.prepare("spin_accumulate", **placed, z=np.array([p.z * phase])))
+    time, result = b.time(b.axfold.prepare("spin_accumulate", **placed, z=np.array(p.z * phase)))
     turned = b.xp.asarray(phase ** np.arange(STEPS + 1, 1, -1))
     require_close(b.fetch(result), peer(b, p)() * turned)
     row(name, milliseconds(time), "", "", "")
