@@ -46,11 +46,12 @@ AXF_INLINE void axf_submit(const axf_contest *to, int64_t output, int64_t part, 
     } else if (!to->indexed) {
         axf_store_bits(ranking->size, to->results, axf_offset(&to->place, output),
                        axf_bits_of_key(ranking, ranking->size, c.key));
-    } else if (ranking->skips && c.key == ranking->floor) {
-        axf_atomic_min(&to->tallies[AXF_ALL_SKIPPED],
-                       to->indices.first + axf_offset(&to->indices.dims, output));
     } else {
         ((int64_t *)to->results)[axf_offset(&to->place, output)] = c.index;
+        if (ranking->skips && c.key == ranking->floor) {
+            axf_atomic_min(&to->tallies[AXF_ALL_SKIPPED],
+                           to->indices.first + axf_offset(&to->indices.dims, output));
+        }
     }
 }
 
