@@ -158,7 +158,7 @@ static axfold_status restore_rank(const opening *o, axfold_value stored, axf_arr
 static axfold_status open_member(const opening *o, int i, unsigned needs) {
     const char *name = axf_state_array_names[i];
     const axfold_value *member = axfold_member(o->value, name);
-    char path[4096];
+    char path[4096] = "";
     axfold_value stored = axfold_file(o->value->text, path);
     if (o->value->kind == AXFOLD_FILE) {
         const char *group = o->value->dataset;
