@@ -71,6 +71,23 @@ static void the_recorded_workflow_runs_again(void **state) {
     expect_totals(66, 210);
 }
 
+static void the_record_keeps_characters_that_yaml_would_alter(void **state) {
+    (void)state;
+    static const char *const names[] = {"a \xe2\x80\xa8 b.h5", "a \xe2\x80\xa9 b.h5",
+                                        "a \xc2\x85 b.h5", "\xef\xbf\xbe\xef\xbf\xbf.h5"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        write_counts();
+        assert_int_equal(rename("counts.h5", names[i]), 0);
+        char words[128];
+        snprintf(words, sizeof words, "sum 'x=%s:/cube' axes=1,2 -o out.h5:/total", names[i]);
+        expect_success(words);
+        write_text_file("again.yaml", read_text_attribute("out.h5", "/total", "axfold_workflow"));
+        assert_int_equal(unlink("out.h5"), 0);
+        expect_success("run again.yaml");
+        expect_totals(66, 210);
+    }
+}
+
 static void only_stale_outputs_and_printed_results_are_computed(void **state) {
     (void)state;
     write_text_file("flow.yaml", "steps:\n"
@@ -149,6 +166,7 @@ int main(void) {
         scratch_test(an_unchanged_run_does_nothing),
         scratch_test(a_change_behind_an_earlier_step_is_seen),
         scratch_test(the_recorded_workflow_runs_again),
+        scratch_test(the_record_keeps_characters_that_yaml_would_alter),
         scratch_test(only_stale_outputs_and_printed_results_are_computed),
         scratch_test(several_printed_results_are_labelled),
         scratch_test(a_late_failure_leaves_the_old_outputs),

@@ -4,6 +4,17 @@
 
 #include <inttypes.h>
 
+/* The character's code if it needs an escape, or else -1. Our JSON is read as YAML too, which takes
+ * U+2028 and U+2029 for line breaks, and refuses U+FFFE and U+FFFF. */
+static int escaped_code(const char *text) {
+    const unsigned char *bytes = (const unsigned char *)text;
+    if (utf8_length(text) != 3) {
+        return control_code(text);
+    }
+    int code = (bytes[0] & 0xf) << 12 | (bytes[1] & 0x3f) << 6 | (bytes[2] & 0x3f);
+    return code == 0x2028 || code == 0x2029 || code >= 0xfffe ? code : -1;
+}
+
 static void put_string(FILE *out, const char *text) {
     fputc('"', out);
     while (*text) {
@@ -11,8 +22,8 @@ static void put_string(FILE *out, const char *text) {
         if (length == 0) {
             /* A file name need not be UTF-8. Python's os.fsencode turns this back into the byte. */
             fprintf(out, "\\udc%02x", (unsigned char)*text);
-        } else if (control_code(text) >= 0) {
-            fprintf(out, "\\u%04x", (unsigned)control_code(text));
+        } else if (escaped_code(text) >= 0) {
+            fprintf(out, "\\u%04x", (unsigned)escaped_code(text));
         } else {
             if (*text == '"' || *text == '\\') {
                 fputc('\\', out);
