@@ -122,6 +122,17 @@ void write_counts(void) {
     write_dataset("counts.h5", "/cube", H5T_NATIVE_DOUBLE, 3, (hsize_t[]){2, 3, 4}, NULL, counts);
 }
 
+void write_spin_numbers(int32_t spins) {
+    int32_t *counting = malloc((size_t)spins * sizeof *counting);
+    require(counting);
+    for (int32_t j = 0; j < spins; j++) {
+        counting[j] = j;
+    }
+    write_dataset("in.h5", "/j", H5T_NATIVE_INT32, 1, (hsize_t[]){(hsize_t)spins},
+                  (hsize_t[]){5000}, counting);
+    free(counting);
+}
+
 const char *read_text_file(const char *file) {
     static char *text;
     return read_all(fopen(file, "rb"), &text);

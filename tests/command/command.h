@@ -43,6 +43,8 @@ void expect_failure(const char *words, int code, const char *part);
 
 /* The buffer 0..23 as float64 in counts.h5: /flat, and /cube of 2x3x4. */
 void write_counts(void);
+/* 0, 1, 2 and so on as int32 in in.h5:/j, in chunks of 5000. */
+void write_spin_numbers(int32_t spins);
 /* Valid until the next call. */
 const char *read_text_file(const char *file);
 

@@ -84,14 +84,7 @@ static void one_row_of_the_positions_is_one_spin(void **state) {
 static void spins_beyond_the_budget_stay_within_it(void **state) {
     (void)state;
     enum { SPINS = 1000000 };
-    int32_t *counting = malloc(SPINS * sizeof *counting);
-    require(counting);
-    for (int32_t j = 0; j < SPINS; j++) {
-        counting[j] = j;
-    }
-    write_dataset("in.h5", "/j", H5T_NATIVE_INT32, 1, (hsize_t[]){SPINS}, (hsize_t[]){5000},
-                  counting);
-    free(counting);
+    write_spin_numbers(SPINS);
     long idle = expect_success("bloch_gradient rf=0 x=in.h5:/j x.slice=:9 g=0 aux_a=1").peak_kib;
     outcome run = expect_success("bloch_gradient rf=0 x=in.h5:/j g=0 aux_a=2j --memory 2MiB");
     assert_string_equal(run.out, "grad_rf = [0.0+0.0j]\ngrad_g = [499999500000.0]\n");

@@ -43,15 +43,7 @@ static void rows_columns_and_slices_serve_as_vectors(void **state) {
 
 static void spins_beyond_the_budget_stay_within_it(void **state) {
     (void)state;
-    enum { SPINS = 3000000 };
-    int32_t *counting = malloc(SPINS * sizeof *counting);
-    require(counting);
-    for (int32_t j = 0; j < SPINS; j++) {
-        counting[j] = j;
-    }
-    write_dataset("in.h5", "/j", H5T_NATIVE_INT32, 1, (hsize_t[]){SPINS}, (hsize_t[]){5000},
-                  counting);
-    free(counting);
+    write_spin_numbers(3000000);
     long idle = expect_success("spin_accumulate x=in.h5:/j x.slice=:9 af=1 g=[0]").peak_kib;
     outcome run = expect_success("spin_accumulate x=in.h5:/j af=in.h5:/j g=[0,0] --memory 2MiB");
     assert_string_equal(run.out, "[0.0, 4499998500000.0]\n");

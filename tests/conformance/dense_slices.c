@@ -130,18 +130,6 @@ void dense_slices_that_are_wrong_are_refused(void **state) {
     }
 }
 
-static int64_t decoded;
-
-static size_t count_decoding(unsigned flags, size_t count, const unsigned *values, size_t bytes,
-                             size_t *size, void **buffer) {
-    (void)count;
-    (void)values;
-    (void)size;
-    (void)buffer;
-    decoded += (flags & H5Z_FLAG_REVERSE) != 0;
-    return bytes;
-}
-
 /* The plugin shares this process's HDF5, so a filter here can count what it decodes. */
 void dense_slices_decode_each_of_their_chunks_once(void **state) {
     (void)state;
@@ -178,11 +166,11 @@ void dense_slices_decode_each_of_their_chunks_once(void **state) {
         if (i % 2 && v.rank > 0 && one_in(&random, 2)) {
             put(&arguments, "axes", axfold_integer(random_below(&random, v.rank)));
         }
-        decoded = 0;
+        decoded_chunks = 0;
         axfold_release(
             must_run(operation, context_with(i % 3 ? TINY_TILES : USUAL), put(&arguments, "x", x)));
-        if (decoded != chunks) {
-            fail_msg("%s decodes %" PRId64 " chunks, not %" PRId64, slice, decoded, chunks);
+        if (decoded_chunks != chunks) {
+            fail_msg("%s decodes %" PRId64 " chunks, not %" PRId64, slice, decoded_chunks, chunks);
         }
     }
 }

@@ -241,23 +241,11 @@ static void threads_share_a_dataset(void **state) {
     }
 }
 
-static int decoded;
-
-static size_t count_decoding(unsigned flags, size_t count, const unsigned *values, size_t bytes,
-                             size_t *size, void **buffer) {
-    (void)count;
-    (void)values;
-    (void)size;
-    (void)buffer;
-    decoded += (flags & H5Z_FLAG_REVERSE) != 0;
-    return bytes;
-}
-
 static void read_in_slabs(const io_input *input, int64_t rows) {
     io_dataset *dataset = open_input(input);
     io_box box = whole_box(&io_describe(dataset)->array);
     int64_t extent = box.count[0];
-    decoded = 0;
+    decoded_chunks = 0;
     for (; box.start[0] < extent; box.start[0] += rows) {
         box.count[0] = rows < extent - box.start[0] ? rows : extent - box.start[0];
         assert_true(reads_right(dataset, &box));
@@ -279,9 +267,9 @@ static void a_pass_decodes_each_chunk_once(void **state) {
     H5Pclose(large);
     read_in_slabs(INPUT("a.h5", "/columns", .has_shape = true, .rank = 2, .shape = {3780, 1000}),
                   97);
-    assert_int_equal(decoded, 2 * 15);
+    assert_int_equal(decoded_chunks, 2 * 15);
     read_in_slabs(INPUT("a.h5", "/large", ), 5);
-    assert_int_equal(decoded, 2);
+    assert_int_equal(decoded_chunks, 2);
 }
 
 int main(void) {

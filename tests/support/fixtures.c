@@ -108,6 +108,18 @@ void write_integers_attribute(const char *file, const char *path, const char *na
     write_attribute(file, path, name, H5T_NATIVE_INT64, H5Screate_simple(1, &length, NULL), values);
 }
 
+int64_t decoded_chunks;
+
+size_t count_decoding(unsigned flags, size_t count, const unsigned *values, size_t bytes,
+                      size_t *size, void **buffer) {
+    (void)count;
+    (void)values;
+    (void)size;
+    (void)buffer;
+    decoded_chunks += (flags & H5Z_FLAG_REVERSE) != 0;
+    return bytes;
+}
+
 void read_dataset(const char *file, const char *path, hid_t type, int64_t count, void *data) {
     hid_t id = H5Fopen(file, H5F_ACC_RDONLY, H5P_DEFAULT);
     hid_t dataset = H5Dopen2(id, path, H5P_DEFAULT);

@@ -27,6 +27,11 @@ void write_text_attribute(const char *file, const char *path, const char *name, 
 void write_integers_attribute(const char *file, const char *path, const char *name, int count,
                               const int64_t *values);
 
+/* An HDF5 filter that leaves the bytes alone, and counts the chunks that it decodes. */
+extern int64_t decoded_chunks;
+size_t count_decoding(unsigned flags, size_t count, const unsigned *values, size_t bytes,
+                      size_t *size, void **buffer);
+
 /* Reads a whole dataset, which must have that many elements. */
 void read_dataset(const char *file, const char *path, hid_t type, int64_t count, void *data);
 /* Valid until the next call. */
