@@ -81,16 +81,9 @@ static void write_numbers(const char *file, const char *name, axfold_dtype real,
     for (int i = 0; i < count; i++) {
         set_bits(data, real, i, bits[i]);
     }
-    hid_t id = H5Fopen(file, H5F_ACC_RDWR, H5P_DEFAULT);
     hid_t type = hdf5_type(real);
-    hid_t space = H5Screate_simple(1, &(hsize_t){(hsize_t)count}, NULL);
-    hid_t attribute =
-        H5Acreate_by_name(id, "/x", name, type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
-    require(H5Awrite(attribute, type, data) >= 0);
-    H5Aclose(attribute);
-    H5Sclose(space);
+    write_numbers_attribute(file, "/x", name, type, count, data);
     H5Tclose(type);
-    H5Fclose(id);
 }
 
 static void write_declared(const char *file, const declared *d, axfold_dtype real) {

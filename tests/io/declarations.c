@@ -3,18 +3,6 @@
 
 #include <math.h>
 
-static void write_list(const char *file, const char *name, hid_t type, int count,
-                       const void *data) {
-    hid_t id = open_to_edit(file);
-    hid_t space = H5Screate_simple(1, &(hsize_t){(hsize_t)count}, NULL);
-    hid_t attribute =
-        H5Acreate_by_name(id, "/x", name, type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
-    assert_true(H5Awrite(attribute, type, data) >= 0);
-    H5Aclose(attribute);
-    H5Sclose(space);
-    H5Fclose(id);
-}
-
 static void write_real(const char *file, const char *path, const char *name, double x) {
     write_attribute(file, path, name, H5T_NATIVE_DOUBLE, &x);
 }
@@ -38,7 +26,8 @@ static void all_that_is_missing_takes_the_fill_value(void **state) {
     (void)state;
     write_counting("a.h5", "/x", DIMS(8), H5P_DEFAULT);
     write_integers_attribute("a.h5", "/x", "_FillValue", SHAPE(-1));
-    write_list("a.h5", "missing_value", H5T_NATIVE_DOUBLE, LIST(double, 2, 3.5, 4, 1e20, NAN));
+    write_numbers_attribute("a.h5", "/x", "missing_value", H5T_NATIVE_DOUBLE,
+                            LIST(double, 2, 3.5, 4, 1e20, NAN));
     write_real("a.h5", "/x", "valid_min", 0.5);
     write_integers_attribute("a.h5", "/x", "valid_max", SHAPE(6));
     expect_fill(INPUT("a.h5", "/x", ), "int32", UINT32_MAX);

@@ -102,10 +102,15 @@ void write_text_attribute(const char *file, const char *path, const char *name, 
     H5Tclose(type);
 }
 
+void write_numbers_attribute(const char *file, const char *path, const char *name, hid_t type,
+                             int count, const void *values) {
+    hsize_t length = (hsize_t)count;
+    write_attribute(file, path, name, type, H5Screate_simple(1, &length, NULL), values);
+}
+
 void write_integers_attribute(const char *file, const char *path, const char *name, int count,
                               const int64_t *values) {
-    hsize_t length = (hsize_t)count;
-    write_attribute(file, path, name, H5T_NATIVE_INT64, H5Screate_simple(1, &length, NULL), values);
+    write_numbers_attribute(file, path, name, H5T_NATIVE_INT64, count, values);
 }
 
 int64_t decoded_chunks;

@@ -24,6 +24,8 @@ void write_dataset(const char *file, const char *path, hid_t type, int rank, con
 void write_dataset_with(const char *file, const char *path, hid_t type, int rank,
                         const hsize_t *dims, hid_t creation, const void *data);
 void write_text_attribute(const char *file, const char *path, const char *name, const char *text);
+void write_numbers_attribute(const char *file, const char *path, const char *name, hid_t type,
+                             int count, const void *values);
 void write_integers_attribute(const char *file, const char *path, const char *name, int count,
                               const int64_t *values);
 
