@@ -50,6 +50,11 @@ class Snakemake(Campaign):
         self.assertIn("is an output of this workflow", refusal.stdout)
         self.assertEqual(read(result, "result").shape, (2, 6))
 
+    def test_a_slice_that_yaml_reads_as_a_number(self):
+        (self.folder / "settings.yaml").write_text("options: {x.slice: 1:20}")
+        refusal = self.snakemake("inputs=runs/*.h5", "--configfile=settings.yaml", succeeds=False)
+        self.assertIn("Put x.slice in quotes: YAML has read it as 80", refusal.stdout)
+
 
 if __name__ == "__main__":
     unittest.main()
