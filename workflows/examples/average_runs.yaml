@@ -1,5 +1,5 @@
 # Averages a run of files. Each holds a frame /A of one shape, and the pattern stacks them along a
-# new first axis: run2.h5 before run10.h5. The mean is exact, however many there are.
+# new first axis: run2.h5 before run10.h5. The mean is rounded once, however many there are.
 #
 #   axfold run average_runs.yaml --set 'runs=runs/*.h5' --set out=average.h5
 #   axfold run average_runs.yaml --set frames=10:     # without the first ten

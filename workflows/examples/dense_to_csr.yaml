@@ -3,7 +3,7 @@
 #
 #   axfold run dense_to_csr.yaml
 #   axfold run dense_to_csr.yaml --set order=row_major
-#   axfold run dense_to_csr.yaml --set input=dump.h5:/v --set shape=2000,3000
+#   axfold run dense_to_csr.yaml --set input=dump.h5:/v --set shape=5,4
 version: 1
 vars:
   input: "[0, 1, 0, 3, 0, 0, 6, 0, 8, 0, 0, 11, 0, 13, 0, 0, 16, 0, 18, 0]"

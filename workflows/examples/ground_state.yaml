@@ -1,6 +1,7 @@
 # The lowest levels of a Heisenberg magnet, from the upper triangle of its Hamiltonian.
 #
 #   axfold run ground_state.yaml
+#   axfold sum x=ground.h5:/ground/values 'axes=[]'     # over no axes, so it prints the levels
 #   axfold run ground_state.yaml --set lattice=ring:26 --set k=1 --backend cuda
 version: 1
 vars:

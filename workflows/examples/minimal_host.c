@@ -6,6 +6,8 @@
 
 #include <dlfcn.h>
 #include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
 
 /* The plugin calls this once for each of its operations. */
 static axfold_status keep_sum(void *user, const axfold_operation *operation) {
