@@ -10,7 +10,7 @@ from axfold._operations import OPERATIONS
 HEAD = """\
 # Made from the plugin's descriptions by the build's target python_stub. Do not edit.
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence  # noqa: F401, as not every kind of port is in use
 from typing import Any, Literal, NamedTuple, SupportsIndex, overload
 
 from ._descriptions import Operation

@@ -51,6 +51,7 @@ def test_ways_to_give_a_type(dtype):
         ({"x": {"value": X, "slice": [0, 1]}}, "x.slice"),
         ({"x": {"value": X, "slice": np.s_[0.5:]}}, "x.slice"),
         ({"x": {"value": X, "file": "a.h5"}}, "x"),
+        ({"x": {"value": {"value": X, "slice": "1:"}, "slice": 0}}, "x"),
         ({"x": {"file": "a.h5"}}, "x"),
         ({"x": "a.h5"}, "x"),
     ],
@@ -59,6 +60,15 @@ def test_a_wrong_argument_is_named(wrong, argument):
     with pytest.raises(axfold.ArgumentError) as raised:
         axfold.sum(**{"x": X} | wrong)
     assert raised.value.argument == argument
+
+
+@pytest.mark.parametrize(
+    "collect", [list, tuple, iter, lambda each: dict(enumerate(each)).values()]
+)
+def test_ways_to_give_several(collect):
+    parts = [axfold.sum(piece, partial=True) for piece in X]
+    assert_same(axfold.merge(collect(parts)), fsum(X))
+    assert_same(axfold.merge(parts[0]), fsum(X[0]))
 
 
 def test_parameters_are_keywords():

@@ -87,6 +87,40 @@ def test_an_output_records_how_it_was_made():
         assert json.loads(result.attrs["axfold_inputs"])[0]["identity"]
 
 
+def test_the_record_is_json_even_with_an_infinity():
+    axfold.dense_to_sparse([[np.nan]], threshold=np.inf, output="a.h5:/m")
+    with h5py.File("a.h5") as file:
+        step = json.loads(file["m"].attrs["axfold_step"], parse_constant=pytest.fail)
+    assert float(step["threshold"]) == np.inf
+
+
+@pytest.mark.parametrize(
+    ("source", "option", "start"),
+    [
+        ("input.h5:/x", "", "input.h5:/x: cannot open"),
+        ({"value": "a.h5:/x", "slice": 9}, ".slice", "{}.slice: index 9"),
+        ({"value": "a.h5:/x", "ordre": "C"}, ".ordre", "{} takes no option"),
+        ({"value": "a.h5:/x", "base": 1}, ".base", "{} takes no option"),
+    ],
+)
+def test_a_bad_file_is_blamed_on_its_argument(source, option, start):
+    store("a.h5", X)
+    for name, call in (
+        ("b", lambda: axfold.dot(1, source)),
+        ("b", lambda: axfold.dot(1, source, output="b.h5:/s")),
+        ("source", lambda: axfold.read(source)),
+    ):
+        with pytest.raises(axfold.Error) as raised:
+            call()
+        assert raised.value.argument == name + option
+        assert str(raised.value).startswith(start.format(name))
+
+
+def test_a_list_of_locations_is_pointed_to_glob():
+    with pytest.raises(axfold.UnsupportedError, match="glob"):
+        axfold.sum(["a.h5:/x", "b.h5:/x"])
+
+
 def test_an_output_is_always_computed():
     for total in (1, 2):
         axfold.sum([total], output="a.h5:/s")

@@ -1,16 +1,17 @@
 """What every operation's function does with its arguments."""
 
 import json
+import math
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from . import _locations, _masks, _results
 from ._contexts import context_for
 from ._core import Context, rank
 from ._descriptions import Operation
-from ._errors import ArgumentError, AxfoldWarning, blame
+from ._errors import ArgumentError, AxfoldWarning, blame, known_as
 from ._operands import Operands
 from ._parameters import parameter
 from ._types import Meta, Step, Value
@@ -36,14 +37,17 @@ def _described(value: Value) -> Any:
         return source
     if isinstance(value, tuple):
         return {"file": os.fsdecode(value[0]), "dataset": os.fsdecode(value[1])}
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)  # JSON has no such number
     return value if isinstance(value, int | float | str | None) else "an array in memory"
 
 
 def _recipe(context: Context, step: Step, operands: Operands) -> dict[str, str]:
     """It has no workflow, so the command never takes the result for one of its own runs."""
     inputs = []
-    for place, options, _ in operands.files:
-        identity = context.describe((place, options, None))[1].get("identity")
+    for name, (place, options, _) in operands.files:
+        with known_as(name):
+            identity = context.describe((place, options, None))[1].get("identity")
         inputs.append(_described(place) | {"identity": identity})
     return {
         "step": json.dumps({"op": step[0], **_described(step[1])}),
@@ -54,6 +58,11 @@ def _recipe(context: Context, step: Step, operands: Operands) -> dict[str, str]:
 def _report(report: Any, meta: Meta) -> None:
     facts = {"skipped": 0, "dims": None} | meta
     report.update({name: facts.get(name) for name in REPORTED})
+
+
+def _is_several(argument: Any) -> bool:
+    one = isinstance(argument, str | bytes | Mapping) or hasattr(argument, "shape")
+    return isinstance(argument, Iterable) and not one
 
 
 def call(
@@ -77,7 +86,7 @@ def call(
         name = port.name
         if not port.is_operand:
             arguments[name] = parameter(argument, name)
-        elif port.takes_several and isinstance(argument, list | tuple | Iterator):
+        elif port.takes_several and _is_several(argument):
             arguments[name] = [operands.take(item, name) for item in argument]
         else:
             arguments[name] = operands.take(argument, name)
@@ -122,6 +131,19 @@ def call(
     return result
 
 
+def _load(context: Context, operand: Value) -> Value:
+    description, meta = context.describe(operand)
+    if isinstance(description, dict) and "shape" in description:
+        # SciPy trusts its indices, so they are checked, sorted and given a type that it has.
+        arguments = {"x": operand, "format": description["format"]}
+        return context.run(("sparse_convert", arguments, "cpu", 0), None)[0]
+    if "fill_value" in meta:
+        # A copy refuses missing elements, and a transpose carries them over.
+        arguments = {"x": operand, "perm": list(range(rank(description)))}
+        return context.run(("transpose", arguments, "cpu", 0), None)[0]
+    return context.copy(operand, "cpu")[0]
+
+
 def read(source: Any) -> Any:
     """A dataset as a NumPy array in its logical shape, or a sparse group as a SciPy array.
 
@@ -135,17 +157,8 @@ def read(source: Any) -> Any:
         raise blame(ArgumentError, "source", "source must be in a file, as in 'file.h5:/path'")
     context = context_for()
     try:
-        description, meta = context.describe(operand)
-        if isinstance(description, dict) and "shape" in description:
-            # SciPy trusts its indices, so they are checked, sorted and given a type that it has.
-            arguments = {"x": operand, "format": description["format"]}
-            value = context.run(("sparse_convert", arguments, "cpu", 0), None)[0]
-        elif "fill_value" in meta:
-            # A copy refuses missing elements, and a transpose carries them over.
-            arguments = {"x": operand, "perm": list(range(rank(description)))}
-            value = context.run(("transpose", arguments, "cpu", 0), None)[0]
-        else:
-            value = context.copy(operand, "cpu")[0]
+        with known_as("source"):
+            value = _load(context, operand)
         return _results.result(value, operands.library, context)
     finally:
         _warn(context, 2)

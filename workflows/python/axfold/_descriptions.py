@@ -10,7 +10,7 @@ from . import _types
 OPERAND, OPERANDS, BOOL, INTEGER, REAL, TEXT, CHOICE, INTEGERS, AXES = range(9)
 ANNOTATIONS = {
     OPERAND: "Operand",
-    OPERANDS: "Operand | Sequence[Operand] | Iterator[Operand]",
+    OPERANDS: "Operand | Iterable[Operand]",
     BOOL: "bool",
     INTEGER: "SupportsIndex",
     REAL: "float",

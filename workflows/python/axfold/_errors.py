@@ -1,5 +1,9 @@
 """An exception for each status of the plugin."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class Error(Exception):
     """What Axfold raises. `argument` names the argument at fault, such as "x.order", or is None."""
@@ -58,6 +62,20 @@ def blame(kind: type[Error], argument: str, message: str) -> Error:
     error = kind(message)
     error.argument = argument or None
     return error
+
+
+@contextmanager
+def known_as(name: str) -> Iterator[None]:
+    """Around calls on one operand, whose errors have the plugin's name for it, not the user's."""
+    try:
+        yield
+    except Error as error:
+        if error.argument:
+            theirs = error.argument.partition(".")[0]
+            error.argument = name + error.argument.removeprefix(theirs)
+            if isinstance(error, ArgumentError):  # the others begin with a file's name
+                error.args = (re.sub(rf"^{theirs}(?=(\.\w+)?:? )", name, str(error)),)
+        raise
 
 
 def from_status(status: int, message: str, argument: str) -> Error:

@@ -1,5 +1,6 @@
 """NumPy arrays, and what NumPy makes arrays of, as operands."""
 
+import os
 from collections.abc import Sequence
 from types import SimpleNamespace
 from typing import Any
@@ -76,6 +77,9 @@ def _survey(items: Any, name: str, kinds: set[str], large: list[int]) -> None:
         elif _is_nesting(item):
             _survey(item, name, kinds, large)
         else:
+            if isinstance(item, str | os.PathLike) and ":/" in os.fsdecode(item):
+                message = f"{name} is a list of locations; {{'glob': 'run*.h5:/A'}} stacks files"
+                raise blame(UnsupportedError, name, message)
             part = np.asanyarray(item)
             if is_masked(part):
                 message = f"{name} is a list with masked elements; join them with numpy.ma.stack"

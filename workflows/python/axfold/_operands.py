@@ -36,7 +36,7 @@ class Operands:
     def __init__(self) -> None:
         self.library = NUMPY
         self.masked = 0
-        self.files: list[Operand] = []
+        self.files: list[tuple[str, Operand]] = []  # each with its argument's name
         self.streams: dict[tuple[int, int], Any] = {}  # by device and address; None is the default
 
     def stream(self) -> int:
@@ -59,7 +59,7 @@ class Operands:
             return _numpy.capsule(given, name)
         operand = self._operand(given, name)
         if type(operand[0]) is tuple:
-            self.files.append(operand)
+            self.files.append((name, operand))
         return operand[0], operand[1] or None, operand[2] or None
 
     def destination(self, out: Any) -> Value:
@@ -138,6 +138,9 @@ class Operands:
                 value, dtype = _numpy.as_array(value, name, self._dtype(dtype, name)), None
             masked = self.masked
             operand = self._operand(value, name)
+            if operand[1]:
+                message = f"{name} has options, and so has its value; give them all in one dict"
+                raise blame(ArgumentError, name, message)
             if fields.get("raw") and self.masked > masked:
                 message = f"{name}.raw does not lift a mask; give the masked array's data"
                 raise blame(ArgumentError, f"{name}.raw", message)

@@ -1,6 +1,6 @@
 # Made from the plugin's descriptions by the build's target python_stub. Do not edit.
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence  # noqa: F401, as not every kind of port is in use
 from typing import Any, Literal, NamedTuple, SupportsIndex, overload
 
 from ._descriptions import Operation
@@ -100,7 +100,7 @@ def dot(
     """The correctly rounded sum of products over axes."""
 
 def merge(
-    parts: Operand | Sequence[Operand] | Iterator[Operand],
+    parts: Operand | Iterable[Operand],
     *,
     partial: bool = False,
     out: Any = None,

@@ -1,7 +1,7 @@
 """The names that annotations use."""
 
 import os
-from collections.abc import Iterator as Iterator
+from collections.abc import Iterable as Iterable
 from collections.abc import Mapping
 from collections.abc import Sequence as Sequence
 from typing import Any as Any
