@@ -53,6 +53,7 @@ def test_ways_to_give_a_type(dtype):
         ({"x": {"value": X, "file": "a.h5"}}, "x"),
         ({"x": {"value": {"value": X, "slice": "1:"}, "slice": 0}}, "x"),
         ({"x": {"file": "a.h5"}}, "x"),
+        ({"x": {"glob": ["a.h5", "b.h5"], "dataset": "/x"}}, "x.glob"),
         ({"x": "a.h5"}, "x"),
     ],
 )

@@ -147,7 +147,7 @@ def test_the_command_reads_a_column_major_result():
 
 def test_nothing_is_lost():
     store("a.h5", X)
-    with pytest.raises(axfold.OutputError, match="force"):
+    with pytest.raises(axfold.OutputError, match="with force=True"):
         axfold.sum(X, output="a.h5:/s")
     with pytest.raises(axfold.OutputError):
         axfold.sum(X, output="a.h5:/x", force=True)

@@ -81,4 +81,5 @@ def known_as(name: str) -> Iterator[None]:
 def from_status(status: int, message: str, argument: str) -> Error:
     if argument == "destination":  # the table's name for it
         argument, message = "out", message.replace("destination", "out")
+    message = re.sub(r"with --force$", "with force=True", message)
     return blame(BY_STATUS.get(status, InternalError), argument, message)

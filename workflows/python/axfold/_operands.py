@@ -126,6 +126,8 @@ class Operands:
         if isinstance(fields.get("glob"), str | os.PathLike) and not {"file", "value"} & {*fields}:
             fields["file" if "dataset" in fields else "value"] = fields["glob"]
             fields["glob"] = True
+        elif isinstance(fields.get("glob"), list | tuple):
+            raise blame(ArgumentError, f"{name}.glob", f"{name}.glob takes one pattern, not a list")
         dtype, dims = fields.pop("dtype", None), fields.pop("dims", None)
         if "value" not in fields:
             place = _locations.location(fields.pop("file", None), fields.pop("dataset", None), name)
