@@ -6,6 +6,7 @@ Each page gets the files of inputs.py that it names, and its commands run among 
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import tempfile
@@ -143,6 +144,26 @@ class Docs(unittest.TestCase):
                 if item.kind == "span" and item.text.startswith("axfold "):
                     names = re.findall(r"(?<=^axfold )[a-z_]+|(?<![\w-])--?[a-z][\w-]*", item.text)
                     self.assertFalse(set(names) - known, f"{page.path.name}:{item.line}")
+
+    def test_the_command_page_has_every_flag_and_exit_code(self):
+        page, usage = (ROOT / "docs/command.md").read_text(), axfold("--help")
+        flag = r"(?<![\w-])--?[a-z][\w-]*"
+        table = page.partition("## Flags")[2].partition("\n## ")[0]
+        self.assertEqual({*re.findall(flag, table)} - {"--flag"}, {*re.findall(flag, usage)})
+        codes = re.findall(r"^\| (\d+) \|", page, re.M)
+        self.assertEqual(codes, re.findall(r"^  (\d+) ", usage, re.M))
+
+    def test_the_new_operation_compiles(self):
+        """It uses the plugin's private headers, which may change under it."""
+        page = (ROOT / "docs/extending.md").read_text()
+        header, source = re.findall(r"^   ```c\n(.*?)^   ```", page, re.M | re.S)
+        folder = Path(tempfile.mkdtemp(dir=self.scratch))
+        (folder / "backends/common").mkdir(parents=True)
+        (folder / "backends/common/difference.h").write_text(header)
+        (folder / "difference.c").write_text(source)
+        paths = shlex.join(f"-I{path}" for path in (folder, ROOT, ROOT / "plugin/include"))
+        flags = "-std=c11 -Wall -Werror -D_GNU_SOURCE -DAXF_KERNEL_difference=0"
+        self.execute(f"cc -fsyntax-only {flags} {paths} difference.c", folder)
 
     def test_links_and_anchors(self):
         links = [(page, link) for page in PAGES for link in page.links()]
