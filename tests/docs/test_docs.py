@@ -23,7 +23,7 @@ import inputs  # noqa: E402
 PAGES = [Page(path) for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]]
 
 # A command is run if one of these starts it, or starts a part of its pipeline.
-PROGRAMS = r"axfold|make_particles|snakemake|cwltool|sbatch|draw\.py"
+PROGRAMS = r"axfold|cc -I\S+|make_particles|snakemake|cwltool|sbatch|draw\.py"
 OURS = re.compile(rf"(?:^|[|;&(] *)(?:\w+=\S* +)*(?:\S*/)?(?:{PROGRAMS})(?: |$)")
 
 # What is not run as it stands: the page, a part of the text, and why. Each must match something.
@@ -68,9 +68,8 @@ class Docs(unittest.TestCase):
         """It has copies of the inputs, and of the project's folders, that the text names."""
         folder = Path(tempfile.mkdtemp(dir=self.scratch))
         sources = {file.name: file for file in self.files.iterdir()}
-        sources |= {
-            name: ROOT / name for name in ("docs", "workflows/engines", "workflows/examples")
-        }
+        for name in ("docs", "plugin/include", "workflows/engines", "workflows/examples"):
+            sources[name] = ROOT / name
         for name, source in sources.items():
             if name in text:
                 (shutil.copytree if source.is_dir() else shutil.copy)(source, folder / name)
