@@ -221,8 +221,7 @@ static axfold_status copy_in_rounds(copying *c, axfold_error *error) {
     int workers = c->tiles.workers;
     for (; c->first < c->tiles.panels; c->first += workers) {
         int count = (int)axf_min(workers, c->tiles.panels - c->first);
-        AXF_TRY(
-            axf_pool_run(count > 1 ? c->context->pool : NULL, count, count, read_ahead, c, error));
+        AXF_TRY(axf_pool_run(axf_pool_for(c->context, count), count, count, read_ahead, c, error));
         for (int i = 0; i < count; i++) {
             AXF_TRY(move_tile(c, WRITE, i, c->first + i, error));
         }

@@ -74,4 +74,22 @@ void axf_start_progress(axfold_context *context, uint64_t total);
 /* Reports progress, and returns AXFOLD_CANCELLED if the host says so. */
 axfold_status axf_poll_host(axfold_context *context, axfold_error *error);
 
+/* These go around a worker's kernel, which does so much of the total. If the worker is alone, the
+ * kernel has the threads, and reports its own progress. */
+static inline void axf_begin_span(axfold_context *context, bool alone, uint64_t span) {
+    if (alone) {
+        context->progress.span = span;
+    }
+}
+
+static inline void axf_end_span(axfold_context *context, bool alone, uint64_t span) {
+    axf_begin_span(context, alone, 0);
+    context->progress.done += span;
+}
+
+/* NULL for a lone worker, which leaves the threads to its kernels. */
+static inline axf_pool *axf_pool_for(const axfold_context *context, int workers) {
+    return workers > 1 ? context->pool : NULL;
+}
+
 #endif

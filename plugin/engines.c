@@ -176,22 +176,25 @@ axfold_status axf_start_engine(axfold_context *context, axf_backend_id id, axfol
     return status;
 }
 
-axfold_status axf_open_workers(axfold_context *context, axf_engine *engine, int count,
-                               axfold_error *error) {
+axfold_status axf_worker_queue(axfold_context *context, axf_engine *engine, int worker, bool alone,
+                               axf_queue **queue, axfold_error *error) {
+    if (alone) {
+        *queue = engine->queue;
+        return AXFOLD_OK;
+    }
     if (!engine->workers) {
         engine->workers = calloc(context->options.threads, sizeof(axf_queue *));
     }
     if (!engine->workers) {
         return AXF_OUT_OF_MEMORY(error);
     }
-    axfold_device device = engine->info.device;
-    axf_queue_setup setup = queue_setup(context, axf_on_host(device) ? -1 : device.device_id);
-    for (int i = 0; i < count; i++) {
+    if (!engine->workers[worker]) {
+        axfold_device device = engine->info.device;
+        axf_queue_setup setup = queue_setup(context, axf_on_host(device) ? -1 : device.device_id);
         axf_device_info info;
-        if (!engine->workers[i]) {
-            AXF_TRY(engine->table->open(&setup, &engine->workers[i], &info, error));
-        }
+        AXF_TRY(engine->table->open(&setup, &engine->workers[worker], &info, error));
     }
+    *queue = engine->workers[worker];
     return AXFOLD_OK;
 }
 

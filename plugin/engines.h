@@ -20,9 +20,10 @@ bool axf_lost_in_fork(axf_backend_id id);
 /* Starts a backend if need be: on the device where `near` is, if that is one of its own. */
 axfold_status axf_start_engine(axfold_context *context, axf_backend_id id, axfold_device near,
                                axf_engine **engine, axfold_error *error);
-/* Opens engine->workers[0] to [count - 1]. */
-axfold_status axf_open_workers(axfold_context *context, axf_engine *engine, int count,
-                               axfold_error *error);
+/* The queue of a tile loop's worker, opened if need be. One that works alone gets the engine's own,
+ * whose kernels have the threads. */
+axfold_status axf_worker_queue(axfold_context *context, axf_engine *engine, int worker, bool alone,
+                               axf_queue **queue, axfold_error *error);
 void axf_stop_engines(axfold_context *context);
 
 /* The `backends` slot of the plugin's table. */

@@ -30,6 +30,33 @@ axfold_status axf_run_tallied(axf_step *step, axf_kernel kernel, const void *job
     return axf_fetch(step, tallies, step->tallies, bytes);
 }
 
+enum { CLEARED_AT_ONCE = 2 << 20 };
+
+typedef struct clearing {
+    char *memory;
+    int64_t bytes;
+} clearing;
+
+static axfold_status clear_piece(void *user, int worker, int64_t task, axfold_error *error) {
+    (void)worker;
+    (void)error;
+    const clearing *all = user;
+    int64_t first = task * CLEARED_AT_ONCE;
+    memset(all->memory + first, 0, (size_t)axf_min(CLEARED_AT_ONCE, all->bytes - first));
+    return AXFOLD_OK;
+}
+
+axfold_status axf_clear_table(axf_step *step, void *memory, int64_t words) {
+    const axf_engine *engine = step->engine;
+    clearing all = {memory, 8 * words};
+    if (axf_has_long_ranges(step)) {
+        return axf_pool_run(step->context->pool, (int)step->context->options.threads,
+                            axf_pieces(all.bytes, CLEARED_AT_ONCE), clear_piece, &all, step->error);
+    }
+    return words ? engine->table->clear(engine->queue, memory, (size_t)all.bytes, step->error)
+                 : AXFOLD_OK;
+}
+
 static axfold_status prefix_by_items(axf_step *step, int64_t *counts, int64_t length) {
     axf_prefix_totals_job job = {counts, length, axf_has_long_ranges(step) ? 1 << 16 : 64, NULL};
     int64_t spans = axf_pieces(length, job.span);

@@ -19,6 +19,9 @@ axfold_status axf_run_tallied(axf_step *step, axf_kernel kernel, const void *job
 /* Brings a few bytes to the host. */
 axfold_status axf_fetch(axf_step *step, void *target, const void *source, size_t bytes);
 
+/* Zeroes a large table of 8-byte words, on the CPU with all threads. */
+axfold_status axf_clear_table(axf_step *step, void *memory, int64_t words);
+
 /* Replaces each of `length` counts by the sum of those before it, and stores the sum of all after
  * them: the array has one place more. total, on the host, may be NULL. */
 axfold_status axf_prefix(axf_step *step, int64_t *counts, int64_t length, int64_t *total);

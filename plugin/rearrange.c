@@ -104,16 +104,10 @@ static axfold_status move_tile(void *user, int number, int64_t task, axfold_erro
         axf_copy copy;
         axf_plan_copy(form->rank, slab.count, form->dtype, source, from, target, to, &copy);
         uint64_t elements = (uint64_t)axf_product(form->rank, slab.count);
-        /* A kernel that has the threads reports its own progress. */
-        if (alone) {
-            context->progress.span = elements;
-        }
+        axf_begin_span(context, alone, elements);
         axfold_status status = axf_run_permute(
             m->engine->table, self->queue, alone ? (int)context->options.threads : 1, &copy, error);
-        if (alone) {
-            context->progress.span = 0;
-        }
-        context->progress.done += elements;
+        axf_end_span(context, alone, elements);
         AXF_TRY(status);
         AXF_TRY(transfer(m, self, AXF_WRITE_SIDE, &slab, error));
     }
@@ -140,10 +134,9 @@ static axfold_status equip(const axf_passage *m, worker *w, axfold_error *error)
 }
 
 static axfold_status move_tiles(axf_passage *m, axfold_error *error) {
-    axf_pool *pool = m->worker_count > 1 ? m->context->pool : NULL;
-    AXF_TRY(pool ? axf_open_workers(m->context, m->engine, m->worker_count, error) : AXFOLD_OK);
+    axf_pool *pool = axf_pool_for(m->context, m->worker_count);
     for (int i = 0; i < m->worker_count; i++) {
-        m->workers[i].queue = pool ? m->engine->workers[i] : m->engine->queue;
+        AXF_TRY(axf_worker_queue(m->context, m->engine, i, !pool, &m->workers[i].queue, error));
         AXF_TRY(equip(m, &m->workers[i], error));
     }
     AXF_TRY(axf_pool_run(pool, m->worker_count, m->tiles, move_tile, m, error));

@@ -226,11 +226,10 @@ static axfold_status equip_slots(scanning *s) {
     void *slots = NULL;
     AXF_TRY(axf_host_table(step, (size_t)tiles->workers * sizeof(slot), &slots));
     s->slots = slots;
-    if (tiles->workers > 1) {
-        AXF_TRY(axf_open_workers(step->context, engine, tiles->workers, step->error));
-    }
     for (int i = 0; i < tiles->workers; i++) {
-        axf_queue *queue = tiles->workers > 1 ? engine->workers[i] : engine->queue;
+        axf_queue *queue = NULL;
+        AXF_TRY(
+            axf_worker_queue(step->context, engine, i, tiles->workers == 1, &queue, step->error));
         void *staging = NULL;
         if (in + out > 0) {
             AXF_TRY(engine->table->staging(queue, in + out, &staging, step->error));
@@ -255,7 +254,7 @@ axfold_status axf_run_scan(axf_step *step, const axf_scan *what, const axf_tiles
                   .scanner = {.step = step, .outcome = *outcome}};
     axf_warn_of_large_tiles(context, step->engine, what->input, tiles->worker_bytes);
     AXF_TRY(equip_slots(&s));
-    axf_pool *pool = tiles->workers > 1 ? context->pool : NULL;
+    axf_pool *pool = axf_pool_for(context, tiles->workers);
     int64_t count = tiles->panels * s.steps;
     axf_start_progress(context, (uint64_t)count);
     for (; s.first < count; s.first += tiles->workers) {

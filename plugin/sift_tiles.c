@@ -88,10 +88,9 @@ static axfold_status open_slots(stream *s) {
     axf_step *step = s->step;
     axf_engine *engine = step->engine;
     size_t bytes = (size_t)s->tiles->tile_bytes;
-    AXF_TRY(axf_open_workers(step->context, engine, s->tiles->workers, step->error));
     for (int i = 0; i < s->tiles->workers; i++) {
         slot *own = &s->slots[i];
-        own->queue = engine->workers[i];
+        AXF_TRY(axf_worker_queue(step->context, engine, i, false, &own->queue, step->error));
         AXF_TRY(engine->table->staging(own->queue, bytes, &own->staging, step->error));
         own->tile = own->staging;
         if (!axf_on_host(engine->info.device)) {
@@ -227,7 +226,7 @@ static axfold_status pass(stream *s, bool first) {
             }
         }
         if (s->staged && wanted) {
-            AXF_TRY(axf_pool_run(wanted > 1 ? context->pool : NULL, wanted, wanted, read_tile, s,
+            AXF_TRY(axf_pool_run(axf_pool_for(context, wanted), wanted, wanted, read_tile, s,
                                  s->step->error));
         }
         for (int i = 0; number < stop; number++) {

@@ -243,7 +243,7 @@ static axfold_status do_piece(void *user, int worker, int64_t task, axfold_error
 /* ---- Passes ---------------------------------------------------------------------------------- */
 
 static axfold_status run_queue(gathering *g) {
-    AXF_TRY(axf_pool_run(g->workers > 1 ? g->step->context->pool : NULL, g->workers, g->queued,
+    AXF_TRY(axf_pool_run(axf_pool_for(g->step->context, g->workers), g->workers, g->queued,
                          do_piece, g, g->step->error));
     g->pieces += g->queued;
     g->queued = 0;

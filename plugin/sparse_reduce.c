@@ -17,8 +17,7 @@ enum {
     /* On a GPU: threads that fill it, and sums over which their atomics seldom collide. */
     DEVICE_ITEMS = 1 << 18,
     SPREAD_SUMS = 1 << 18,
-    MOST_REPLICAS = 512,
-    CLEARED_AT_ONCE = 2 << 20
+    MOST_REPLICAS = 512
 };
 
 typedef struct summing {
@@ -131,43 +130,18 @@ static axfold_status add_entries(summing *s) {
                            s->by_lines ? s->job.outputs : axf_major_extent(s->sparse), add_tile, s);
 }
 
-typedef struct clearing {
-    char *memory;
-    int64_t bytes;
-} clearing;
-
-static axfold_status clear_piece(void *user, int worker, int64_t task, axfold_error *error) {
-    (void)worker;
-    (void)error;
-    const clearing *all = user;
-    int64_t first = task * CLEARED_AT_ONCE;
-    memset(all->memory + first, 0, (size_t)axf_min(CLEARED_AT_ONCE, all->bytes - first));
-    return AXFOLD_OK;
-}
-
-static axfold_status clear(const summing *s, void *memory, int64_t words) {
-    const axf_step *step = s->step;
-    clearing all = {memory, 8 * words};
-    if (axf_has_long_ranges(step)) {
-        return axf_pool_run(step->context->pool, (int)step->context->options.threads,
-                            axf_pieces(all.bytes, CLEARED_AT_ONCE), clear_piece, &all, step->error);
-    }
-    return words ? table_of(s)->clear(step->engine->queue, memory, (size_t)all.bytes, step->error)
-                 : AXFOLD_OK;
-}
-
 static axfold_status exact_pass(summing *s, axf_type type, const axf_picks *picks) {
     axf_step *step = s->step;
     axf_sparse_sum_job *job = &s->job;
     /* The enclosures have served their purpose. */
     axf_number_picks_job numbering = {*picks, (int64_t *)job->enclosures};
-    AXF_TRY(clear(s, numbering.slots, s->result.outputs));
+    AXF_TRY(axf_clear_table(step, numbering.slots, s->result.outputs));
     AXF_TRY(axf_run_kernel(step, AXF_KERNEL_number_picks, &numbering, picks->count));
     job->slots = numbering.slots;
     job->picks = picks->count;
 
     axf_fold_replicas_job folding = {job->words, picks->count * axf_words(type), job->replicas};
-    AXF_TRY(clear(s, job->words, folding.length * job->replicas));
+    AXF_TRY(axf_clear_table(step, job->words, folding.length * job->replicas));
     AXF_TRY(add_entries(s));
     AXF_TRY(axf_run_kernel(step, AXF_KERNEL_fold_replicas, &folding,
                            job->replicas > 1 ? folding.length : 0));
@@ -269,7 +243,8 @@ static axfold_status reduce_panel(summing *s, int64_t first, int64_t count) {
     job->outputs = count;
     job->replicas = s->replicas;
     job->alone = has_private_replicas(s, false);
-    AXF_TRY(clear(s, job->enclosures, count * s->parts * s->replicas * AXF_ENCLOSURE_FIELDS));
+    AXF_TRY(axf_clear_table(s->step, job->enclosures,
+                            count * s->parts * s->replicas * AXF_ENCLOSURE_FIELDS));
     AXF_TRY(add_entries(s));
     if (count == 0) {
         return AXFOLD_OK;

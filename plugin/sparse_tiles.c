@@ -147,12 +147,9 @@ axfold_status axf_open_sparse_tiles(axf_sparse_tiles *tiles) {
     if (!tiles->readers) {
         return AXF_OUT_OF_MEMORY(step->error);
     }
-    bool several = tiles->workers > 1;
-    if (several) {
-        AXF_TRY(axf_open_workers(step->context, step->engine, tiles->workers, step->error));
-    }
     for (int i = 0; i < tiles->workers; i++) {
-        tiles->readers[i].queue = several ? step->engine->workers[i] : step->engine->queue;
+        AXF_TRY(axf_worker_queue(step->context, step->engine, i, tiles->workers == 1,
+                                 &tiles->readers[i].queue, step->error));
         AXF_TRY(equip(tiles, &tiles->readers[i]));
     }
     if (tiles->sparse->format == AXF_COO) {
@@ -311,7 +308,7 @@ static axfold_status visit_stretch(stretch *run) {
     int64_t tasks = axf_pieces(run->end + tiles->phase, tiles->tile_entries) -
                     (run->begin + tiles->phase) / tiles->tile_entries;
     run->fault = AXF_NONE_FOUND;
-    AXF_TRY(axf_pool_run(tiles->workers > 1 ? step->context->pool : NULL, tiles->workers,
+    AXF_TRY(axf_pool_run(axf_pool_for(step->context, tiles->workers), tiles->workers,
                          run->begin < run->end ? tasks : 0, visit_tile, run, step->error));
     if (run->fault == AXF_NONE_FOUND) {
         return AXFOLD_OK;

@@ -125,15 +125,9 @@ static axfold_status take_tile(void *user, int part, int64_t step, axfold_error 
     }
     uint64_t elements =
         pass->repeated ? 0 : (uint64_t)axf_product(job->tiles->form.rank, tile->box.count);
-    /* A kernel that has the threads reports its own progress. */
-    if (!job->pool) {
-        job->context->progress.span = elements;
-    }
+    axf_begin_span(job->context, !job->pool, elements);
     axfold_status status = pass->work(pass->user, pass->panel, tile, error);
-    if (!job->pool) {
-        job->context->progress.span = 0;
-    }
-    job->context->progress.done += elements;
+    axf_end_span(job->context, !job->pool, elements);
     return status;
 }
 
@@ -273,12 +267,9 @@ static axfold_status equip_workers(sweeping *job, axf_engine *engine, axfold_err
                                ? job->panel_outputs * axf_item_size(sweep->output->form.dtype)
                                : 0;
     int64_t staging_bytes = axf_max(tile_bytes + mask_bytes, on_host ? 0 : result_bytes);
-    if (job->pool) {
-        AXF_TRY(axf_open_workers(job->context, engine, tiles->workers, error));
-    }
     for (int i = 0; i < tiles->workers; i++) {
         worker *w = &job->workers[i];
-        w->queue = job->pool ? engine->workers[i] : engine->queue;
+        AXF_TRY(axf_worker_queue(job->context, engine, i, !job->pool, &w->queue, error));
         void *staging = NULL;
         if (staging_bytes) {
             AXF_TRY(table->staging(w->queue, (size_t)staging_bytes, &staging, error));
@@ -356,7 +347,7 @@ axfold_status axf_run_sweep(axfold_context *context, axf_engine *engine, const a
                     .work = work,
                     .user = user,
                     .shared = few_panels,
-                    .pool = tiles->workers > 1 ? context->pool : NULL};
+                    .pool = axf_pool_for(context, tiles->workers)};
     job.source_count = axf_find_sources(sweep, job.device, job.sources);
     const axf_array *last = job.sources[job.source_count - 1].array;
     axf_warn_of_large_tiles(context, engine, last->dataset ? last : job.sources[0].array,

@@ -86,13 +86,11 @@ static axfold_status equip_workers(summing *s) {
     void *workers = NULL;
     AXF_TRY(axf_host_table(step, (size_t)tiles->workers * sizeof(worker), &workers));
     s->workers = workers;
-    if (tiles->workers > 1) {
-        s->pool = step->context->pool;
-        AXF_TRY(axf_open_workers(step->context, engine, tiles->workers, step->error));
-    }
+    s->pool = axf_pool_for(step->context, tiles->workers);
     for (int i = 0; i < tiles->workers; i++) {
         worker *w = &s->workers[i];
-        *w = (worker){.queue = s->pool ? engine->workers[i] : engine->queue};
+        *w = (worker){0};
+        AXF_TRY(axf_worker_queue(step->context, engine, i, !s->pool, &w->queue, step->error));
         if (s->plan->staged) {
             size_t bytes = (size_t)tiles->tile_bytes;
             AXF_TRY(engine->table->staging(w->queue, bytes, &w->staging, step->error));
@@ -183,15 +181,9 @@ static axfold_status take_tile(void *user, int number, int64_t task, axfold_erro
 
     axf_wide_tile tile;
     AXF_TRY(load_tile(s, &s->workers[number], &box, &tile, error));
-    /* A kernel that has the threads reports its own progress. */
-    if (!s->pool) {
-        context->progress.span = elements;
-    }
+    axf_begin_span(context, !s->pool, elements);
     axfold_status status = sum_tile(s, &s->workers[number], &tile, error);
-    if (!s->pool) {
-        context->progress.span = 0;
-    }
-    context->progress.done += elements;
+    axf_end_span(context, !s->pool, elements);
     return status != AXFOLD_OK || s->pool ? status : axf_poll_host(context, error);
 }
 
