@@ -18,22 +18,12 @@ static void search_twice(random_state *random, const trial *t, contest data) {
 }
 
 static void search_in_memory(random_state *random, trial *t) {
-    t->from = one_in(random, 2) ? IN_HOST_MEMORY : IN_BACKEND_MEMORY;
-    if (one_in(random, 2)) {
-        lay_out_at_random(&t->input, random, true);
-    } else {
-        lay_out_densely(&t->input, one_in(random, 2), one_in(random, 2) * random_below(random, 17));
-    }
+    put_in_memory(random, t);
     search_twice(random, t, (contest)random_below(random, CONTESTS));
 }
 
 static void search_file(random_state *random, trial *t) {
-    if (t->input.dtype.code == AXFOLD_TYPE_BOOL) {
-        t->input.dtype.code = AXFOLD_TYPE_UINT;
-    }
-    t->from = (source)(IN_FILE + random_below(random, 3));
-    t->column_major = one_in(random, 2);
-    lay_out_densely(&t->input, t->column_major, 0);
+    put_in_file(random, t);
     search_twice(random, t, (contest)random_below(random, CONTESTS));
 }
 

@@ -136,7 +136,6 @@ void make_masked(masked *m, axfold_context *context, random_state *random, flavo
     }
     free(all.at);
     m->dtype = d.packed ? axfold_dtype_named("float64") : real;
-    m->declares = declares;
     place_operand(&m->p, context, random, from, column_major, file);
     m->fill[0] = d.values[0];
     if (declares && from >= IN_FILE) {

@@ -8,7 +8,6 @@ typedef struct masked {
     placed p;
     record meta;
     uint64_t fill[2];
-    bool declares;
 
     /* The values, in row-major order. */
     axfold_dtype dtype;

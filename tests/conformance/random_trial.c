@@ -53,22 +53,30 @@ void choose_shape(random_state *random, int rank, int64_t elements, trial *t) {
     t->axes = one_in(random, 8) ? UINT64_MAX : random_bits(random);
 }
 
-void run_in_memory(random_state *random, trial *t) {
+void put_in_memory(random_state *random, trial *t) {
     t->from = one_in(random, 2) ? IN_HOST_MEMORY : IN_BACKEND_MEMORY;
     if (one_in(random, 2)) {
         lay_out_at_random(&t->input, random, true);
     } else {
         lay_out_densely(&t->input, one_in(random, 2), one_in(random, 2) * random_below(random, 17));
     }
-    run_trial(t);
 }
 
-void run_from_file(random_state *random, trial *t) {
+void put_in_file(random_state *random, trial *t) {
     if (t->input.dtype.code == AXFOLD_TYPE_BOOL) {
         t->input.dtype.code = AXFOLD_TYPE_UINT;
     }
     t->from = (source)(IN_FILE + random_below(random, 3));
     t->column_major = one_in(random, 2);
     lay_out_densely(&t->input, t->column_major, 0);
+}
+
+void run_in_memory(random_state *random, trial *t) {
+    put_in_memory(random, t);
+    run_trial(t);
+}
+
+void run_from_file(random_state *random, trial *t) {
+    put_in_file(random, t);
     run_trial(t);
 }
