@@ -99,7 +99,10 @@ static axfold_status check_type(const axfold_port *port, const axfold_value *val
             return AXFOLD_FAIL(error, AXFOLD_INVALID, argument, "%s must be %s, not %s", argument,
                                types[port->type].wanted, axf_kind_name(item));
         }
+        bool is_operand = types[port->type].kinds & KIND(ARRAY);
+        AXF_TRY(is_operand ? AXFOLD_OK : axf_refuse_options(item, argument, error));
     }
+    AXF_TRY(value->kind == AXFOLD_LIST ? axf_refuse_options(value, argument, error) : AXFOLD_OK);
     if (port->type == AXFOLD_PORT_CHOICE && !find_choice(port, value->text)) {
         char choices[512] = "";
         for (const char *const *choice = port->choices; *choice; choice++) {
@@ -141,7 +144,7 @@ static axfold_status check_member(const signature *takes, const axfold_value *re
         }
     }
     return AXFOLD_FAIL(error, AXFOLD_INVALID, argument, "%s takes no %s '%s'; it takes %s",
-                       takes->owner, takes->noun, name, known);
+                       takes->owner, takes->noun, name, known[0] ? known : "none");
 }
 
 static axfold_status check_record(const signature *takes, const axfold_value *record,
@@ -180,6 +183,12 @@ axfold_status axf_check_options(const axfold_value *options, const axfold_port *
                                 const char *owner, axfold_error *error) {
     signature takes = {owner, "option", true, {known, NULL}};
     return check_record(&takes, options, error);
+}
+
+axfold_status axf_refuse_options(const axfold_value *value, const char *owner,
+                                 axfold_error *error) {
+    static const axfold_port *const none[] = {NULL};
+    return value->options ? axf_check_options(value->options, none, owner, error) : AXFOLD_OK;
 }
 
 axfold_status axf_check_members(const axfold_value *record, const axfold_port *const *known,

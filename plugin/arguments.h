@@ -23,6 +23,8 @@ axfold_status axf_check_arguments(const axfold_operation *operation, const axfol
 /* The same for the options of the operand called `owner`. options may be NULL. */
 axfold_status axf_check_options(const axfold_value *options, const axfold_port *const *known,
                                 const char *owner, axfold_error *error);
+/* The same for a value that takes none. One that is passed over now could never get a meaning. */
+axfold_status axf_refuse_options(const axfold_value *value, const char *owner, axfold_error *error);
 /* The same for the members of an operand that is a record. */
 axfold_status axf_check_members(const axfold_value *record, const axfold_port *const *known,
                                 const char *owner, axfold_error *error);

@@ -25,6 +25,9 @@ enum {
     AXF_RAW = 8           /* as if it had the option raw=true */
 };
 
+/* That its options have the names and types of an input's. Only indices take `base`. */
+axfold_status axf_check_input_options(const axfold_value *value, const char *name, bool indices,
+                                      axfold_error *error);
 /* Takes an ARRAY or a FILE and applies its options. name is the argument's, for errors. */
 axfold_status axf_open_array(const axfold_value *value, const char *name, unsigned needs,
                              axf_array *array, axfold_error *error);

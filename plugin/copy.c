@@ -92,12 +92,21 @@ static axfold_status copy_value(copying *c, const axfold_value *value, axfold_va
         return value->options && value->options->count ? copy_sparse(c, value, copy)
                                                        : copy_items(c, value, copy);
     case AXFOLD_LIST:
+        AXF_TRY(axf_refuse_options(value, "input", c->error));
         return copy_items(c, value, copy);
-    default:
+    case AXFOLD_NONE:
+        return AXFOLD_OK;
+    case AXFOLD_BOOL:
+    case AXFOLD_INTEGER:
+    case AXFOLD_REAL:
+    case AXFOLD_TEXT:
         copy->integer = value->integer;
         copy->real = value->real;
         copy->text = value->kind == AXFOLD_TEXT ? value->text : NULL;
-        return AXFOLD_OK;
+        return axf_refuse_options(value, "input", c->error);
+    default:
+        return AXFOLD_FAIL(c->error, AXFOLD_INVALID, "input", "input holds %s",
+                           axf_kind_name(value));
     }
 }
 

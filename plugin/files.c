@@ -100,6 +100,7 @@ static axfold_status list(axfold_context *context, const axfold_value *location,
                           axfold_value **result, axfold_error *error) {
     AXF_TRY(axf_check_call(context, result, error));
     AXF_TRY(axf_check_location(location, "input", error));
+    AXF_TRY(axf_refuse_options(location, "input", error));
     listing found = {.file = location->text, .record = axfold_value_of_kind(AXFOLD_RECORD)};
     axfold_status status = io_list(location->text, location->dataset, list_one, &found, error);
     return axf_hand_over(&found.values, status, found.record, result, error);

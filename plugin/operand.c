@@ -7,8 +7,8 @@
 
 #include <stdlib.h>
 
-static axfold_status read_options(const axfold_value *value, const char *name, bool indices,
-                                  io_input *input, axfold_error *error) {
+axfold_status axf_check_input_options(const axfold_value *value, const char *name, bool indices,
+                                      axfold_error *error) {
     static const axfold_port order = AXF_PORT("order", AXFOLD_PORT_TEXT);
     static const axfold_port shape = AXF_PORT("shape", AXFOLD_PORT_INTEGERS);
     static const axfold_port raw = AXF_PORT("raw", AXFOLD_PORT_BOOL);
@@ -17,8 +17,12 @@ static axfold_status read_options(const axfold_value *value, const char *name, b
     static const axfold_port glob = AXF_PORT("glob", AXFOLD_PORT_BOOL);
     const axfold_port *const known[] = {&order, &shape, &slice, &glob, &raw, indices ? &base : NULL,
                                         NULL};
-    AXF_TRY(axf_check_options(value->options, known, name, error));
+    return axf_check_options(value->options, known, name, error);
+}
 
+static axfold_status read_options(const axfold_value *value, const char *name, bool indices,
+                                  io_input *input, axfold_error *error) {
+    AXF_TRY(axf_check_input_options(value, name, indices, error));
     char argument[64];
     *input = (io_input){.file = value->text, .dataset = value->dataset};
     input->raw = axfold_member_integer(value->options, "raw") != 0;
@@ -111,7 +115,8 @@ static axfold_status take_tensor(const axfold_value *value, const char *name, ax
     form->order = form->order != IO_ORDER_UNSET ? form->order : order_of_strides(array);
 
     const axfold_value *dims = axfold_member(value->meta, "dims");
-    for (int i = 0; dims && dims->count == (uint64_t)form->rank && i < form->rank; i++) {
+    bool named = dims && dims->kind == AXFOLD_LIST && dims->count == (uint64_t)form->rank;
+    for (int i = 0; named && i < form->rank; i++) {
         const axfold_value *dim = dims->items[i];
         array->dims[i] = dim->kind == AXFOLD_TEXT && dim->text[0] ? dim->text : NULL;
     }

@@ -7,8 +7,6 @@
 
 #include <stdlib.h>
 
-/* Larger pieces write no faster. */
-
 struct axfold_outputs {
     axfold_context *context;
     io_outputs *staged;
@@ -25,11 +23,13 @@ axfold_status axf_check_location(const axfold_value *location, const char *name,
 
 axfold_status axf_begin_outputs(axfold_context *context, uint64_t flags, axfold_outputs **created,
                                 axfold_error *error) {
+    if (created) {
+        *created = NULL;
+    }
     if (!context || !created || flags & ~(uint64_t)AXFOLD_FORCE) {
         return AXFOLD_FAIL(error, AXFOLD_INVALID, NULL,
                            "begin needs a context, known flags and a place for the set");
     }
-    *created = NULL;
     axfold_outputs *outputs = calloc(1, sizeof *outputs);
     if (!outputs) {
         return AXF_OUT_OF_MEMORY(error);
@@ -53,6 +53,7 @@ axfold_status axf_protect_input(axfold_outputs *outputs, const axfold_value *loc
                                 axfold_error *error) {
     AXF_TRY(check_set(outputs, error));
     AXF_TRY(axf_check_location(location, "input", error));
+    AXF_TRY(axf_check_input_options(location, "input", true, error));
     if (!axfold_member_integer(location->options, "glob")) {
         return io_protect(outputs->staged, location->text, location->dataset, error);
     }
@@ -250,6 +251,7 @@ static axfold_status submit(request *r, const axfold_value *value, axfold_error 
     if (value->kind == AXFOLD_RECORD ? axf_is_sparse_record(value) : axf_is_sparse(value)) {
         return submit_sparse(r, value, error);
     }
+    AXF_TRY(value->kind == AXFOLD_RECORD ? axf_refuse_options(value, "value", error) : AXFOLD_OK);
     const axfold_value *high = axfold_member(value, axf_state_array_names[AXF_HIGH]);
     if (!r->writing && high && axf_is_state(value)) {
         return submit(r, high, error);
@@ -283,11 +285,7 @@ axfold_status axf_write_output(axfold_outputs *outputs, const axfold_value *loca
                                axfold_error *error) {
     request r = {.outputs = outputs, .writing = true};
     AXF_TRY(read_request(location, value, recipe, &r, error));
-    fenv_t saved;
-    axf_enter(&saved);
-    axfold_status status = submit(&r, value, error);
-    axf_leave(&saved);
-    return status;
+    return submit(&r, value, error);
 }
 
 static axfold_status poll_host(void *context, axfold_error *error) {

@@ -10,7 +10,9 @@ static axfold_status add_parts(const axfold_value *item, const char *argument, a
     AXF_TRY(axf_check_options(item->options, (const axfold_port *const[]){&glob, NULL}, argument,
                               error));
     if (!axfold_member_integer(item->options, glob.name)) {
-        axf_put(values, all, NULL, *item);
+        axfold_value own;
+        axf_adopt(&own, sizeof own, item);
+        axf_put(values, all, NULL, own);
         return AXFOLD_OK;
     }
     if (item->kind != AXFOLD_FILE || !item->text) {

@@ -105,23 +105,20 @@ static axfold_status read_header(const axfold_value *record, axf_sparse *sparse,
 
 static axfold_status open_member(const axfold_value *record, int member, unsigned needs,
                                  axf_sparse *sparse, axfold_error *error) {
-    axfold_value value = *axfold_member(record, axf_member_name(sparse, member));
+    const axfold_value *value = axfold_member(record, axf_member_name(sparse, member));
     char name[64];
     snprintf(name, sizeof name, "%.40s.%s", sparse->argument, axf_member_name(sparse, member));
     char *label = sparse->labels[member];
-    if (value.kind == AXFOLD_FILE && value.text && value.dataset) {
-        write_label(label, value.text, value.dataset);
+    if (value->kind == AXFOLD_FILE && value->text && value->dataset) {
+        write_label(label, value->text, value->dataset);
     } else {
         snprintf(label, sizeof sparse->label, "%s", name);
     }
-    /* Only the whole record knows which of its arrays lie in scratch files. */
-    value.release = record->release;
-    value.owner = record->owner;
-    const axfold_value *bounded = axfold_member(value.meta, "bounded_axes");
+    const axfold_value *bounded = axfold_member(value->meta, "bounded_axes");
     sparse->bounded |= bounded && bounded->count > 0;
     needs &= member == AXF_DATA ? ~0U : ~(unsigned)AXF_WITH_MISSING;
     needs |= axfold_member_integer(record->options, "raw") ? AXF_RAW : 0U;
-    return axf_open_vector(&value, name, label, needs, &sparse->members[member], error);
+    return axf_open_vector(value, name, label, needs, &sparse->members[member], error);
 }
 
 static axfold_status open_record(const axfold_value *record, unsigned needs, axf_sparse *sparse,

@@ -286,13 +286,14 @@ static axfold_status perform(axf_step *step) {
             step->operation->name, step->error->message);
     axf_free_values(&step->values);
     axf_free_values(&step->temporaries);
-    step->values = step->temporaries = (axf_values){0};
-    step->tallies = NULL;
-    step->recomputed = step->slice_bytes[0] = step->slice_bytes[1] = 0;
-    step->copying_bytes = step->copied_bytes[0] = step->copied_bytes[1] = 0;
-    step->meta = axfold_value_of_kind(AXFOLD_RECORD);
-    step->wanted = AXF_CPU;
-    step->reason = "the GPU failed";
+    *step = (axf_step){.operation = step->operation,
+                       .context = step->context,
+                       .call = step->call,
+                       .planning = step->planning,
+                       .error = step->error,
+                       .wanted = AXF_CPU,
+                       .reason = "the GPU failed",
+                       .meta = axfold_value_of_kind(AXFOLD_RECORD)};
     return work->perform(step);
 }
 
@@ -304,11 +305,10 @@ static axfold_status take_step(const axfold_operation *operation, axfold_context
         return AXFOLD_FAIL(error, AXFOLD_INVALID, NULL,
                            "a step needs its operation, and a call with its struct_size");
     }
-    axfold_error unasked;
-    axf_step step = {.operation = operation,
-                     .context = context,
-                     .planning = planning,
-                     .error = error ? error : &unasked};
+    /* A step may recover from an error, and the host's stays as it is unless the call fails. */
+    axfold_error own = {.struct_size = sizeof own};
+    axf_step step = {
+        .operation = operation, .context = context, .planning = planning, .error = &own};
     axf_adopt(&step.call, sizeof step.call, call);
     axf_start_progress(context, 0);
     fenv_t saved;
@@ -316,6 +316,9 @@ static axfold_status take_step(const axfold_operation *operation, axfold_context
     axfold_status status = perform(&step);
     axf_leave(&saved);
     axf_free_values(&step.temporaries);
+    if (status != AXFOLD_OK) {
+        axfold_set_error(error, status, own.argument, "%s", own.message);
+    }
     return axf_hand_over(&step.values, status, step.result, result, error);
 }
 

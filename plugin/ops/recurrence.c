@@ -13,14 +13,9 @@ static size_t vector_bytes(const axf_recurrence *r) {
 
 /* A lack of memory leaves *memory NULL, and is no failure. */
 static axfold_status try_table(axf_step *step, size_t bytes, void **memory) {
-    axfold_error before = *step->error;
     *memory = NULL;
     axfold_status status = axf_kernel_table(step, bytes, memory);
-    if (status != AXFOLD_NO_MEMORY) {
-        return status;
-    }
-    *step->error = before;
-    return AXFOLD_OK;
+    return status == AXFOLD_NO_MEMORY ? AXFOLD_OK : status;
 }
 
 axfold_status axf_open_recurrence(axf_recurrence *r) {

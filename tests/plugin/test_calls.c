@@ -106,6 +106,75 @@ static void wrong_operands_are_named(void **state) {
     expect_bad_operand(x, AXFOLD_BAD_INPUT, "x.shape", "float64 [7]");
 }
 
+static void no_option_is_passed_over(void **state) {
+    (void)state;
+    record options = {0};
+    axfold_value axis = axfold_integer(0);
+    axis.options = put(&options, "base", axfold_integer(1));
+    axfold_value plain = axfold_integer(0);
+    axfold_value axes[] = {axis, axfold_list(1, &(const axfold_value *){&axis}),
+                           axfold_list(1, &(const axfold_value *){&plain})};
+    axes[2].options = axis.options;
+    axfold_context *context = new_context((axfold_options){0});
+    for (size_t i = 0; i < COUNT_OF(axes); i++) {
+        record arguments = {0};
+        put(&arguments, "x", small_array());
+        expect_refusal((axfold_call){.arguments = put(&arguments, "axes", axes[i])}, AXFOLD_INVALID,
+                       "axes.base", "axes takes no option 'base'; it takes none");
+        axfold_value *copy = NULL;
+        assert_int_equal(host()->plugin->copy(context, &arguments.value, NULL, &copy, &last_error),
+                         AXFOLD_INVALID);
+        assert_contains(last_error.message, "takes no option 'base'");
+    }
+    host()->plugin->destroy_context(context);
+}
+
+static void an_unknown_kind_is_refused_except_among_the_facts(void **state) {
+    (void)state;
+    axfold_value unknown = axfold_value_of_kind(1000);
+    unknown.count = 2;
+    expect_bad_parameter("axes", unknown, "an unknown kind");
+    axfold_context *context = new_context((axfold_options){0});
+    record members = {0};
+    axfold_value *result = NULL;
+    assert_int_equal(
+        host()->plugin->copy(context, put(&members, "a", unknown), NULL, &result, &last_error),
+        AXFOLD_INVALID);
+    assert_contains(last_error.message, "an unknown kind");
+
+    record meta = {0};
+    record arguments = {0};
+    axfold_value x = small_array();
+    put(&meta, "later", unknown);
+    x.meta = put(&meta, "dims", unknown);
+    result = must_run(host()->sum, context, put(&arguments, "x", x));
+    assert_true(*(const double *)result->array.data == 15);
+    axfold_release(result);
+    host()->plugin->destroy_context(context);
+}
+
+/* Read as a vector, this x does not suit g; it then serves as one spin in three dimensions. */
+static void a_call_that_succeeds_leaves_the_error_alone(void **state) {
+    (void)state;
+    axfold_value x = small_array();
+    x.array.shape = (int64_t[]){1, 3};
+    record arguments = {0};
+    put(&arguments, "rf", axfold_array(x.array.data, x.array.dtype, 0, NULL, NULL));
+    put(&arguments, "x", x);
+    axfold_call call = {.struct_size = sizeof call,
+                        .arguments = put(&arguments, "g", small_array())};
+    const axfold_operation *simulate = operation_named("bloch_simulate");
+    axfold_context *context = new_context((axfold_options){0});
+    axfold_error error = {.struct_size = sizeof error};
+    axfold_value *result = NULL;
+    assert_int_equal(simulate->run(simulate, context, &call, &result, &error), AXFOLD_OK);
+    assert_int_equal(axfold_member(result, "mz")->array.shape[0], 1);
+    assert_int_equal(error.status, AXFOLD_OK);
+    assert_string_equal(error.message, "");
+    axfold_release(result);
+    host()->plugin->destroy_context(context);
+}
+
 static void a_destination_must_fit(void **state) {
     (void)state;
     record arguments = {0};
@@ -278,6 +347,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(wrong_parameters_are_named),
         cmocka_unit_test(wrong_operands_are_named),
+        cmocka_unit_test(no_option_is_passed_over),
+        cmocka_unit_test(an_unknown_kind_is_refused_except_among_the_facts),
+        cmocka_unit_test(a_call_that_succeeds_leaves_the_error_alone),
         cmocka_unit_test(a_destination_must_fit),
         cmocka_unit_test(options_reshape_a_buffer),
         cmocka_unit_test(a_plan_needs_no_data_and_keeps_names),

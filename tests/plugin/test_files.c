@@ -179,6 +179,34 @@ static void a_seal_vouches_for_a_workflow_and_its_inputs(void **state) {
     host()->plugin->destroy_context(context);
 }
 
+static void no_slot_passes_over_an_option(void **state) {
+    (void)state;
+    write_dataset("in.h5", "/x", H5T_NATIVE_INT32, 1, (hsize_t[]){6}, NULL, numbers);
+    const axfold_files *files = host()->files;
+    axfold_context *context = new_context((axfold_options){0});
+    record options = {0};
+    record members = {0};
+    axfold_value input = axfold_file("in.h5", "/x");
+    axfold_value output = axfold_file("out.h5", "/x");
+    axfold_value group = *put(&members, "x", input);
+    input.options = group.options = put(&options, "globs", axfold_bool(1));
+
+    axfold_value *listing = NULL;
+    assert_int_equal(files->list(context, &input, &listing, &last_error), AXFOLD_INVALID);
+    assert_string_equal(last_error.argument, "input.globs");
+    axfold_outputs *outputs = NULL;
+    assert_succeeds(files->begin(context, 0, &outputs, &last_error));
+    assert_int_equal(files->protect(outputs, &input, &last_error), AXFOLD_INVALID);
+    assert_contains(last_error.message, "it takes order, shape, slice, glob, raw, base");
+    assert_int_equal(files->claim(outputs, &output, &group, NULL, NULL, NULL), AXFOLD_INVALID);
+    assert_int_equal(files->write(outputs, &output, &group, NULL, &last_error), AXFOLD_INVALID);
+    assert_string_equal(last_error.argument, "value.globs");
+    files->discard(outputs);
+    assert_int_equal(files->begin(context, 2, &outputs, NULL), AXFOLD_INVALID);
+    assert_null(outputs);
+    host()->plugin->destroy_context(context);
+}
+
 static void the_limits_are_the_contexts(void **state) {
     (void)state;
     uint32_t threads = 0;
@@ -200,6 +228,7 @@ int main(void) {
         scratch_test(a_sparse_group_is_described_read_and_written),
         scratch_test(a_record_becomes_a_group_at_commit),
         scratch_test(wrong_output_options_are_named),
+        scratch_test(no_slot_passes_over_an_option),
         scratch_test(a_seal_vouches_for_a_workflow_and_its_inputs),
         scratch_test(the_limits_are_the_contexts),
     };
