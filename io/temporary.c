@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/statvfs.h>
@@ -12,7 +13,8 @@
 #include <unistd.h>
 
 /* Temporaries are numbered, so that litter is found without reading a folder of many results. */
-enum { SWEPT_SLOTS = 16, MAX_SLOTS = 4096, MAX_PLAIN_NAME = 200, COPY_BYTES = 1 << 20 };
+enum { FIRST_SLOTS = 2, SWEPT_SLOTS = 16, MAX_SLOTS = 4096 };
+enum { MAX_PLAIN_NAME = 200, COPY_BYTES = 1 << 20 };
 /* Between two polls. */
 enum { STRETCH_BYTES = 16 << 20, LONGEST_NAP_NS = 20000000 };
 
@@ -70,20 +72,30 @@ static bool sweep_file(const char *path) {
     return descriptor >= 0;
 }
 
-void io_sweep(const char *destination) {
+/* Looks at `reach` slots, and further once it finds a file. Returns whether it has found any. */
+static bool sweep(const char *destination, int reach) {
     /* Nearly always there is nothing, so the names are made and looked up as cheaply as can be. */
     char path[IO_PATH_SIZE];
     if (!hidden_name(destination, -1, path)) {
-        return;
+        return false;
     }
     char *number = strrchr(path, '-') + 1; /* in the place of "lock", which has room for any */
-    for (int slot = -1, last = 0; slot < last + SWEPT_SLOTS && slot < MAX_SLOTS; slot++) {
-        struct stat found;
+    bool found = false;
+    for (int slot = -1; slot < reach && slot < MAX_SLOTS; slot++) {
+        struct stat file;
         if (slot >= 0) {
             io_format(number, sizeof "lock", "%d", slot);
         }
-        last = lstat(path, &found) == 0 && sweep_file(path) && slot > 0 ? slot : last;
+        if (lstat(path, &file) == 0 && sweep_file(path)) {
+            found = true;
+            reach = (slot < 0 ? 0 : slot) + SWEPT_SLOTS;
+        }
     }
+    return found;
+}
+
+void io_sweep(const char *destination) {
+    sweep(destination, SWEPT_SLOTS);
 }
 
 static axfold_status adopt(const char *path, int descriptor, io_temporary *temporary,
@@ -99,10 +111,14 @@ static axfold_status adopt(const char *path, int descriptor, io_temporary *tempo
 
 axfold_status io_create_temporary(const char *destination, io_temporary *temporary,
                                   axfold_error *error) {
-    io_sweep(destination);
-    /* The copy of a private file must not be open to others meanwhile. */
     struct stat old;
-    mode_t mode = stat(destination, &old) == 0 ? (old.st_mode & 0666) | 0600 : 0666;
+    bool exists = stat(destination, &old) == 0;
+    /* A whole sweep takes a twelfth of a small file's time. Litter lies beyond two free slots only
+     * if three runs wrote the file at once, so a series of new files is spared the rest. */
+    static atomic_bool last_was_clean;
+    last_was_clean = !sweep(destination, !exists && last_was_clean ? FIRST_SLOTS : SWEPT_SLOTS);
+    /* The copy of a private file must not be open to others meanwhile. */
+    mode_t mode = exists ? (old.st_mode & 0666) | 0600 : 0666;
     char path[IO_PATH_SIZE];
     for (int slot = 0; slot < MAX_SLOTS && hidden_name(destination, slot, path); slot++) {
         int descriptor = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);

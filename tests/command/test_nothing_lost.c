@@ -143,6 +143,19 @@ static void litter_is_cleared_beside_an_output_that_is_up_to_date(void **state) 
     close(in_use);
 }
 
+static void litter_is_cleared_beside_new_outputs(void **state) {
+    (void)state;
+    write_three("a.h5", 0);
+    write_three("b.h5", 1);
+    write_text_file(".s.h5.axfold-15", "half");
+    expect_success("sum x=a.h5:/x -o s.h5:/s");
+    assert_int_equal(count_entries("."), 3);
+    write_text_file("flow.yaml", "steps:\n- {op: sum, x: '${input}:/x', output: '${stem}.s:/s'}\n");
+    write_text_file(".b.s.axfold-40", "half");
+    expect_success("batch flow.yaml a.h5 b.h5");
+    assert_int_equal(count_entries("."), 6);
+}
+
 /* ---- Signals --------------------------------------------------------------------------------- */
 
 static void expect_death(process running, int number) {
@@ -270,6 +283,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(a_rerun_after_kills_gives_the_bytes_of_an_undisturbed_run),
         scratch_test(litter_is_cleared_beside_an_output_that_is_up_to_date),
+        scratch_test(litter_is_cleared_beside_new_outputs),
         scratch_test(a_signal_stops_a_batch_and_all_its_workers),
         scratch_test(a_signal_ends_the_wait_for_a_lock),
         scratch_test(a_signal_stops_work_that_never_looks_up),

@@ -165,6 +165,21 @@ static void litter_is_cleared_but_work_in_progress_is_not(void **state) {
     assert_int_equal(stored_number("o.h5", "/later"), 3);
 }
 
+static void litter_is_found_beyond_free_slots(void **state) {
+    (void)state;
+    expect_ok(save_number("old.h5", "/x", 1, false));
+    write_text_file(".old.h5.axfold-15", "");
+    expect_ok(save_number("old.h5", "/x", 2, false));
+    /* Having found some, it is as thorough with a new file. */
+    write_text_file(".a.h5.axfold-15", "");
+    expect_ok(save_number("a.h5", "/x", 3, false));
+    expect_ok(save_number("b.h5", "/x", 4, false));
+    write_text_file(".c.h5.axfold-1", "");
+    write_text_file(".c.h5.axfold-16", "");
+    expect_ok(save_number("c.h5", "/x", 5, false));
+    assert_int_equal(count_entries("."), 4);
+}
+
 static void a_kill_at_any_moment_leaves_a_whole_file(void **state) {
     (void)state;
     enum { COUNT = 20000 };
@@ -406,6 +421,7 @@ int main(void) {
         io_test(the_longest_file_name_works),
         io_test(a_size_limit_leaves_the_old_file_or_the_new),
         io_test(litter_is_cleared_but_work_in_progress_is_not),
+        io_test(litter_is_found_beyond_free_slots),
         io_test(a_kill_at_any_moment_leaves_a_whole_file),
         io_test(processes_that_add_to_one_file_lose_nothing),
         io_test(a_commit_can_be_cancelled_while_it_waits_or_copies),
