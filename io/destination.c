@@ -146,7 +146,7 @@ static axfold_status open_temporary(const io_temporary *temporary, unsigned mode
     }
     hid_t access = io_editing_access();
     *file = H5Fopen(temporary->name, mode, access);
-    status = *file < 0 || io_file_descriptor(*file) < 0 ? io_write_failure(error) : AXFOLD_OK;
+    status = *file < 0 || !io_close_on_exec(*file) ? io_write_failure(error) : AXFOLD_OK;
     io_release(access);
     return status;
 }

@@ -8,8 +8,18 @@
 
 enum { MOST_DRAFT_BYTES = 128 << 10, MOST_START_BYTES = 1 << 10, GROWTH_BYTES = 16 << 10 };
 
+static hid_t draft_access(void) {
+    hid_t access = io_editing_access();
+    if (H5Pset_fapl_core(access, GROWTH_BYTES, false) < 0) {
+        io_release(access);
+        return H5I_INVALID_HID;
+    }
+    return access;
+}
+
 hid_t io_open_draft(const io_destination *destination, int64_t bytes) {
     static unsigned long drafts; /* under the lock */
+    static io_shared_list drafting = {.name = "axfold drafting", .make = draft_access};
     char start[MOST_START_BYTES];
     char name[IO_PATH_SIZE];
     /* HDF5 would leave MATLAB's header out of the image. */
@@ -23,9 +33,8 @@ hid_t io_open_draft(const io_destination *destination, int64_t bytes) {
         !io_format(name, sizeof name, "%s/%lu", destination->staged.name, drafts++)) {
         return H5I_INVALID_HID;
     }
-    hid_t access = io_editing_access();
-    hid_t file = H5Pset_fapl_core(access, GROWTH_BYTES, false) >= 0 &&
-                         H5Pset_file_image(access, start, (size_t)size) >= 0
+    hid_t access = io_share_list(&drafting);
+    hid_t file = H5Pset_file_image(access, start, (size_t)size) >= 0
                      ? H5Fopen(name, IO_READ_WRITE, access)
                      : H5I_INVALID_HID;
     io_release(access);

@@ -111,7 +111,8 @@ axfold_status io_file_open(const char *name, hid_t *file, axfold_error *error) {
         *file = known;
         return AXFOLD_OK;
     }
-    hid_t access = io_file_access();
+    static io_shared_list reading = {.name = "axfold reading", .make = io_file_access};
+    hid_t access = io_share_list(&reading);
     hid_t id = H5Fopen(name, IO_READ_ONLY, access);
     axfold_status status = id < 0 ? explain_failure(name, io_cause(), error) : AXFOLD_OK;
     io_release(access);
@@ -124,7 +125,7 @@ axfold_status io_file_open(const char *name, hid_t *file, axfold_error *error) {
         io_release(id);
         return held_by_writer(error);
     }
-    io_file_descriptor(id);
+    io_close_on_exec(id);
     *file = id;
     return AXFOLD_OK;
 }
@@ -134,8 +135,11 @@ int io_file_descriptor(hid_t file) {
     if (H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) < 0 || !handle) {
         return -1;
     }
-    int descriptor = *(const int *)handle;
-    return fcntl(descriptor, F_SETFD, FD_CLOEXEC) == 0 ? descriptor : -1;
+    return *(const int *)handle;
+}
+
+bool io_close_on_exec(hid_t file) {
+    return fcntl(io_file_descriptor(file), F_SETFD, FD_CLOEXEC) == 0;
 }
 
 bool io_join_prefix(hid_t file, const char *prefix, const char *name, char path[IO_PATH_SIZE]) {

@@ -19,8 +19,10 @@ typedef enum io_header {
 hid_t io_file_access(void);
 /* AXFOLD_BUSY if a writer holds the file, otherwise AXFOLD_BAD_INPUT on failure. */
 axfold_status io_file_open(const char *name, hid_t *file, axfold_error *error);
-/* HDF5's own descriptor, or -1. Marks it close-on-exec, or a child would keep the file locked. */
+/* HDF5's own descriptor, or -1. */
 int io_file_descriptor(hid_t file);
+/* For each file that is opened, or a child would keep it locked. False on failure. */
+bool io_close_on_exec(hid_t file);
 io_header io_file_header(hid_t file);
 
 /* Expands a leading ${ORIGIN} to the folder of the file, and puts the name below the prefix. */

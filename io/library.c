@@ -178,3 +178,15 @@ void io_release(hid_t id) {
         H5Idec_ref(id);
     }
 }
+
+hid_t io_share_list(io_shared_list *list) {
+    /* After a host's H5close the id may have gone to another list, so ours carries its name. */
+    if (list->id <= 0 || H5Iis_valid(list->id) <= 0 || H5Pexist(list->id, list->name) <= 0) {
+        list->id = list->make();
+        if (H5Pinsert2(list->id, list->name, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL) < 0) {
+            io_release(list->id);
+            list->id = H5I_INVALID_HID;
+        }
+    }
+    return H5Iinc_ref(list->id) < 0 ? H5I_INVALID_HID : list->id;
+}

@@ -37,4 +37,14 @@ const char *io_cause(void);
 /* Closes an id of any kind. Negative ones are passed over. */
 void io_release(hid_t id);
 
+/* A property list that is made once, as making it takes longer than most of its uses. */
+typedef struct io_shared_list {
+    const char *name; /* of no other */
+    hid_t (*make)(void);
+    hid_t id;
+} io_shared_list;
+
+/* Adds a reference, which the caller releases. Negative on failure. */
+hid_t io_share_list(io_shared_list *list);
+
 #endif

@@ -13,11 +13,6 @@ typedef struct holder {
     char class_name[32];
 } holder;
 
-/* Whether the name led through no link. */
-static bool is_direct(const io_site *site) {
-    return site->place->route == 0 && strcmp(site->path, site->place->path) == 0;
-}
-
 /* Fields are mostly linked into their NXdata, so the group that the user named counts as well as
  * the one that has the dataset. The caller releases the group. */
 static void open_holder(const io_site *site, bool as_named, holder *h) {
@@ -25,7 +20,7 @@ static void open_holder(const io_site *site, bool as_named, holder *h) {
     if (io_clean_path(as_named ? site->path : site->place->path, h->path, NULL) == AXFOLD_OK) {
         io_format(h->name, sizeof h->name, "%s", io_last_name(h->path));
         bool has_parent = io_to_parent(h->path);
-        if (has_parent && (!as_named || is_direct(site))) {
+        if (has_parent && (!as_named || io_is_direct(site->place, site->path))) {
             h->group = H5Iinc_ref(site->place->parent) < 0 ? H5I_INVALID_HID : site->place->parent;
         } else if (has_parent) {
             h->group = H5Oopen(site->file, h->path, H5P_DEFAULT);
@@ -141,7 +136,7 @@ axfold_status io_read_nexus(const io_site *site, const io_stored *stored, io_cod
     scaling s = {{false, false}, {coding->scale, coding->shift}};
     bool is_nexus = false;
     axfold_status status = AXFOLD_OK;
-    for (int i = 0; i < 2 - is_direct(site) && status == AXFOLD_OK; i++) {
+    for (int i = 0; i < 2 - io_is_direct(site->place, site->path) && status == AXFOLD_OK; i++) {
         holder h;
         open_holder(site, i == 0, &h);
         is_nexus = is_nexus || h.class_name[0];

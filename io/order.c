@@ -92,7 +92,7 @@ static axfold_status decide_order(const io_input *input, hid_t file, const io_pl
     if (status == AXFOLD_OK) {
         status = read_parent_tags(place->file, place->path, info, error);
     }
-    if (status == AXFOLD_OK) {
+    if (status == AXFOLD_OK && !io_is_direct(place, input->dataset)) {
         status = read_parent_tags(file, input->dataset, info, error);
     }
     if (status != AXFOLD_OK) {

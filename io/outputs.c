@@ -37,14 +37,6 @@ static axfold_status add_inputs(io_outputs *outputs, const io_sources *sources,
     return AXFOLD_OK;
 }
 
-/* H5D_LAYOUT_ERROR for anything but a dataset. */
-static H5D_layout_t layout_of(hid_t object) {
-    hid_t creation = io_is_dataset(object) ? H5Dget_create_plist(object) : H5I_INVALID_HID;
-    H5D_layout_t layout = creation < 0 ? H5D_LAYOUT_ERROR : H5Pget_layout(creation);
-    io_release(creation);
-    return layout;
-}
-
 /* *alone tells whether a change to what is read is sure to be a change to this one file. */
 static axfold_status find_sources(const io_outputs *outputs, const io_input *input, hid_t file,
                                   io_sources *sources, bool *alone, axfold_error *error) {
@@ -58,7 +50,7 @@ static axfold_status find_sources(const io_outputs *outputs, const io_input *inp
     }
     if (status == AXFOLD_OK) {
         /* A virtual dataset may gain sources, and only a sparse group's members are known. */
-        H5D_layout_t layout = layout_of(place.object);
+        H5D_layout_t layout = io_is_dataset(place.object) ? sources->layout : H5D_LAYOUT_ERROR;
         *alone = sources->file_count == 1 && sources->routes == 0 && layout != H5D_VIRTUAL &&
                  (layout != H5D_LAYOUT_ERROR || sources->object_count > 1);
         /* An open chunked dataset would impose its cache on those who open it later. */

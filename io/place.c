@@ -134,6 +134,10 @@ void io_leave(io_place *place) {
     place->file = place->object = place->parent = H5I_INVALID_HID;
 }
 
+bool io_is_direct(const io_place *place, const char *path) {
+    return place->route == 0 && strcmp(path, place->path) == 0;
+}
+
 axfold_status io_examine(hid_t file, hid_t object, io_object_facts *facts, axfold_error *error) {
     *facts = (io_object_facts){0};
     struct stat stamp;

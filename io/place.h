@@ -17,6 +17,8 @@ typedef struct io_place {
 axfold_status io_find(hid_t file, const char *path, io_place *place, bool *absent,
                       axfold_error *error);
 void io_leave(io_place *place);
+/* Whether the path by which it was found led through no link. False also if that is not clean. */
+bool io_is_direct(const io_place *place, const char *path);
 
 /* The kind of a link, without following it. H5L_TYPE_ERROR if there is none. */
 H5L_type_t io_link_type(hid_t group, const char *path);

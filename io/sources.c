@@ -233,6 +233,7 @@ static axfold_status add_storage(io_sources *sources, const io_place *place, int
     }
     axfold_status status = AXFOLD_OK;
     H5D_layout_t layout = H5Pget_layout(creation);
+    sources->layout = depth == 0 ? layout : sources->layout;
     if (layout == H5D_CHUNKED) {
         status = add_chunked(sources, place->object, creation, depth, error);
     } else if (layout == H5D_VIRTUAL) {

@@ -26,7 +26,8 @@ typedef struct io_sources {
     size_t file_count;
     io_object_id *objects;
     size_t object_count;
-    uint64_t routes; /* a hash of the routes by which they were reached */
+    uint64_t routes;     /* a hash of the routes by which they were reached */
+    H5D_layout_t layout; /* of the last dataset that was added at depth 0 */
 
     /* Set beforehand if the caller will read the segments of external storage itself. The raw data
      * files may then lie beside the HDF5 file, where HDF5 does not look. */

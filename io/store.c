@@ -185,6 +185,10 @@ static hid_t creation_list(hid_t class) {
     return creation;
 }
 
+static hid_t contiguous_list(void) {
+    return creation_list(H5P_DATASET_CREATE);
+}
+
 /* A result, or without an item a group that only holds some. */
 static bool create_group(hid_t file, const char *path, bool matlab, const io_item *item,
                          const io_recipe *recipe) {
@@ -259,7 +263,8 @@ static axfold_status create_dataset(hid_t file, const char *path, const plan *p,
     hid_t type =
         as_extents ? H5Tcopy(H5T_NATIVE_UINT64) : io_native_type(p->array.dtype, p->matlab);
     hid_t space = as_extents ? io_new_space(1, &(int64_t){rank}) : io_new_space(rank, p->dims);
-    hid_t creation = creation_list(H5P_DATASET_CREATE);
+    static io_shared_list contiguous = {.name = "axfold contiguous", .make = contiguous_list};
+    hid_t creation = p->chunked ? creation_list(H5P_DATASET_CREATE) : io_share_list(&contiguous);
     bool good = true;
     if (p->chunked) {
         hsize_t chunk[H5S_MAX_RANK];

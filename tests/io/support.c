@@ -20,12 +20,27 @@ static hid_t next_id(H5I_type_t kind) {
     return id;
 }
 
+/* The property lists that the reader and the writer keep are no leaks. */
+static void make_shared_lists(void) {
+    static bool made;
+    if (!made) {
+        made = true;
+        expect_ok(save_number("first.h5", "/x", 1, false));
+        io_close(open_input(INPUT("first.h5", "/x", )));
+        assert_int_equal(unlink("first.h5"), 0);
+    }
+}
+
 int set_up(void **state) {
+    int outcome = enter_scratch_folder(state);
+    if (outcome == 0) {
+        make_shared_lists();
+    }
     for (size_t i = 0; i < COUNT_OF(id_kinds); i++) {
         first_free_id[i] = next_id(id_kinds[i]);
     }
     descriptors_before = count_entries("/proc/self/fd");
-    return enter_scratch_folder(state);
+    return outcome;
 }
 
 int tear_down(void **state) {
