@@ -11,7 +11,7 @@ void io_start_coding(axfold_dtype stored, io_coding *coding) {
 }
 
 bool io_is_plain_coding(const io_coding *coding) {
-    return !coding->count && !coding->packed && !coding->paired && !coding->unsigned_anew;
+    return !coding->count && !coding->packed && !coding->paired && !coding->other_sign;
 }
 
 static bool has_sieve(const io_coding *coding, io_sieve sieve) {
@@ -23,7 +23,7 @@ static bool has_sieve(const io_coding *coding, io_sieve sieve) {
 }
 
 bool io_same_coding(const io_coding *a, const io_coding *b) {
-    bool same = axfold_same_dtype(a->stored, b->stored) && a->unsigned_anew == b->unsigned_anew &&
+    bool same = axfold_same_dtype(a->stored, b->stored) && a->other_sign == b->other_sign &&
                 a->count == b->count && a->paired == b->paired &&
                 a->pairs_first == b->pairs_first && a->packed == b->packed &&
                 a->shift == b->shift && a->scale == b->scale && a->offset == b->offset;

@@ -9,8 +9,8 @@
 enum { IO_MOST_NUMBERS = 16, IO_MOST_SIEVES = 2 * IO_MOST_NUMBERS + 12 };
 
 typedef struct io_coding {
-    axfold_dtype stored; /* unsigned, if it is declared so */
-    bool unsigned_anew;  /* and the file's own type is not */
+    axfold_dtype stored; /* signed or unsigned as it is declared */
+    bool other_sign;     /* than the file's own type */
 
     int count;
     io_sieve sieves[IO_MOST_SIEVES]; /* for the stored numbers that are missing */

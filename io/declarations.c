@@ -18,6 +18,12 @@ static bool is_true(hid_t dataset, const char *name) {
                : io_attribute_number(dataset, name, &number) && number != 0;
 }
 
+static bool is_false(hid_t dataset, const char *name) {
+    char word[8];
+    return io_attribute_word(dataset, name, word, sizeof word) &&
+           (word[0] == 'f' || word[0] == 'F');
+}
+
 static axfold_status read_factor(hid_t dataset, const char *name, io_coding *coding, double *factor,
                                  axfold_error *error) {
     if (!io_has_attribute(dataset, name)) {
@@ -114,7 +120,10 @@ axfold_status io_read_coding(const io_site *site, const io_stored *stored, io_co
     bool is_truth = dtype.code == AXFOLD_TYPE_BOOL;
     if (is_truth || (dtype.code == AXFOLD_TYPE_INT && is_true(dataset, "_Unsigned"))) {
         coding->stored.code = AXFOLD_TYPE_UINT;
-        coding->unsigned_anew = true;
+        coding->other_sign = true;
+    } else if (dtype.code == AXFOLD_TYPE_UINT && is_false(dataset, "_Unsigned")) {
+        coding->stored.code = AXFOLD_TYPE_INT;
+        coding->other_sign = true;
     }
     axfold_status status = read_packing(site, stored, coding, error);
     if (status == AXFOLD_OK && coding->packed && dtype.code == AXFOLD_TYPE_COMPLEX) {
@@ -125,7 +134,7 @@ axfold_status io_read_coding(const io_site *site, const io_stored *stored, io_co
     }
     if (is_truth && !coding->count && !coding->packed) {
         coding->stored = dtype;
-        coding->unsigned_anew = false;
+        coding->other_sign = false;
     }
     return status == AXFOLD_OK && dtype.code != AXFOLD_TYPE_COMPLEX &&
                    is_true(dataset, "__complex__")

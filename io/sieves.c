@@ -84,10 +84,16 @@ static uint64_t integer_bits(axfold_dtype dtype, long double x) {
     return (x < 0 ? 0 - (uint64_t)-x : (uint64_t)x) & io_all_bits(dtype);
 }
 
-/* The attributes of a dataset that is declared unsigned are as signed as its type. */
+/* Where a dataset is declared to have the other sign, its attributes have that of its type. */
 static long double as_declared(const io_coding *coding, long double x) {
-    bool wraps = coding->unsigned_anew && x < 0 && x >= -(long double)io_top_bit(coding->stored);
-    return wraps ? x + most_of(coding->stored) + 1 : x;
+    if (!coding->other_sign) {
+        return x;
+    }
+    long double half = (long double)io_top_bit(coding->stored);
+    if (coding->stored.code == AXFOLD_TYPE_INT) {
+        return x >= half && x < 2 * half ? x - 2 * half : x;
+    }
+    return x < 0 && x >= -half ? x + 2 * half : x;
 }
 
 const char *io_number_text(double x, bool narrow, char text[32]) {
@@ -207,8 +213,12 @@ static void add_integer_bound(io_coding *coding, const char *name, long double x
     }
 }
 
+static long double bound_of(const io_coding *coding, const numbers *n, int i) {
+    return coding->packed && n->inexact ? n->of[i] : as_declared(coding, n->of[i]);
+}
+
 static void add_bound(io_coding *coding, const char *name, const numbers *n, int i, bool upper) {
-    long double x = n->of[i];
+    long double x = bound_of(coding, n, i);
     if (isnan(x)) {
         return;
     }
@@ -219,7 +229,7 @@ static void add_bound(io_coding *coding, const char *name, const numbers *n, int
         add_integer_bound(coding, name, rintl((x - coding->offset) / coding->scale - coding->shift),
                           upper != (coding->scale < 0));
     } else {
-        add_integer_bound(coding, name, as_declared(coding, x), upper);
+        add_integer_bound(coding, name, x, upper);
     }
 }
 
@@ -243,7 +253,7 @@ static axfold_status read_cf(hid_t dataset, io_coding *coding, axfold_error *err
         status = read_numbers(dataset, name, coding->stored, &n, error);
         if (status == AXFOLD_OK && bounds && n.count &&
             (n.count != bounds || coding->stored.code == AXFOLD_TYPE_COMPLEX ||
-             (bounds == 2 && n.of[0] > n.of[1] && !coding->unsigned_anew))) {
+             (bounds == 2 && bound_of(coding, &n, 0) > bound_of(coding, &n, 1)))) {
             return io_refuse_coding("a valid range that makes no sense", name, error);
         }
         for (int i = 0; status == AXFOLD_OK && i < n.count; i++) {
@@ -290,11 +300,11 @@ static void read_default_fill(const io_place *place, int rank, io_coding *coding
         io_has_attribute(place->object, "_FillValue")) {
         return;
     }
-    bool is_signed = dtype.code == AXFOLD_TYPE_INT || coding->unsigned_anew;
+    bool is_signed = (dtype.code == AXFOLD_TYPE_INT) != coding->other_sign;
     long double inside = dtype.bits == 64;
     long double usual = dtype.code == AXFOLD_TYPE_FLOAT ? 0x1.ep122L
                         : is_signed ? 1 + inside - (long double)io_top_bit(dtype)
-                                    : most_of(dtype) - inside;
+                                    : (long double)io_all_bits(dtype) - inside;
     if (is_netcdf_variable(place, rank, usual)) {
         io_add_missing(coding, "netCDF's default",
                        (dtype.code == AXFOLD_TYPE_FLOAT ? float_bits : integer_bits)(dtype, usual));

@@ -49,6 +49,33 @@ static void a_wider_attribute_is_rounded_to_the_stored_type(void **state) {
     expect_fill(INPUT("a.h5", "/h", ), "float16", 0xae66);
 }
 
+/* netCDF4-python and xarray mask just these elements too. */
+static void a_narrower_attribute_stands_for_its_exact_number(void **state) {
+    (void)state;
+    write_dataset("a.h5", "/x", H5T_NATIVE_DOUBLE, DIMS(2), NULL, (double[]){1e20, (double)1e20F});
+    write_real("a.h5", "/x", "_FillValue", -1);
+    write_attribute("a.h5", "/x", "missing_value", H5T_NATIVE_FLOAT, &(float){1e20F});
+    expect_bytes(INPUT("a.h5", "/x", ), VALUES(double, 1e20, -1));
+}
+
+static void unsigned_numbers_may_be_declared_signed(void **state) {
+    (void)state;
+    write_dataset("a.h5", "/x", H5T_NATIVE_UINT8, DIMS(4), NULL, (uint8_t[]){1, 200, 255, 128});
+    write_text_attribute("a.h5", "/x", "_Unsigned", "false");
+    expect_array(INPUT("a.h5", "/x", ), "int8", IO_ROW_MAJOR, SHAPE(4));
+    expect_array(INPUT("a.h5", "/x", .raw = true), "uint8", IO_ROW_MAJOR, SHAPE(4));
+    write_attribute("a.h5", "/x", "_FillValue", H5T_NATIVE_UINT8, &(uint8_t){255});
+    write_numbers_attribute("a.h5", "/x", "valid_range", H5T_NATIVE_UINT8, LIST(uint8_t, 156, 100));
+    write_real("a.h5", "/x", "scale_factor", 0.5);
+    expect_bytes(INPUT("a.h5", "/x", ), VALUES(double, 0.5, -28, NAN, NAN));
+
+    /* netCDF's default fill is that of the file's type. */
+    write_dataset("a.h5", "/w", H5T_NATIVE_UINT16, DIMS(1), NULL, NULL);
+    write_text_attribute("a.h5", "/w", "_Unsigned", "False");
+    write_integers_attribute("a.h5", "/w", "_Netcdf4Dimid", SHAPE(0));
+    expect_fill(INPUT("a.h5", "/w", ), "int16", 0xffff);
+}
+
 static void big_endian_unsigned_numbers_are_masked_and_then_unpacked(void **state) {
     (void)state;
     write_dataset("a.h5", "/x", H5T_STD_I16BE, DIMS(3), NULL, (uint8_t[]){255, 254, 128, 3, 0, 7});
@@ -196,6 +223,10 @@ static void senseless_declarations_need_raw(void **state) {
     write_counting("a.h5", "/x", DIMS(3, 2), H5P_DEFAULT);
     write_integers_attribute("a.h5", "/x", "valid_range", SHAPE(5, 1));
     expect_needs_raw("/x", "valid_range");
+    write_counting("a.h5", "/u", DIMS(3, 2), H5P_DEFAULT);
+    write_text_attribute("a.h5", "/u", "_Unsigned", "true");
+    write_integers_attribute("a.h5", "/u", "valid_range", SHAPE(-1, 5));
+    expect_needs_raw("/u", "valid_range");
 }
 
 static void each_file_of_a_stack_has_its_own_declarations(void **state) {
@@ -232,6 +263,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         io_test(all_that_is_missing_takes_the_fill_value),
         io_test(a_wider_attribute_is_rounded_to_the_stored_type),
+        io_test(a_narrower_attribute_stands_for_its_exact_number),
+        io_test(unsigned_numbers_may_be_declared_signed),
         io_test(big_endian_unsigned_numbers_are_masked_and_then_unpacked),
         io_test(what_netcdf_never_wrote_is_missing),
         io_test(a_dimension_points_to_the_variable_of_its_name),
