@@ -145,10 +145,13 @@ int64_t io_provenance_bytes(const io_recipe *recipe);
 axfold_status io_transfer(hid_t from, const io_names *paths, const io_temporary *to, bool matlab,
                           axfold_error *error);
 
-/* ---- store.c ---- */
+/* ---- store_plan.c ---- */
 
 /* Checks the options of an output. array may be NULL. Needs no lock. */
 axfold_status io_check_options(const io_output *output, const io_array *array, axfold_error *error);
+
+/* ---- store.c ---- */
+
 /* Creates the groups above a path that are missing. False on failure. */
 bool io_create_parents(hid_t file, const char *path, bool matlab);
 /* What the groups and links of these paths may take. */
