@@ -231,6 +231,9 @@ const io_info *io_describe(const io_dataset *dataset) {
 }
 
 axfold_status io_verify(io_dataset *dataset, axfold_error *error) {
+    while (dataset->inner) {
+        dataset = dataset->inner;
+    }
     if (dataset->composite) {
         return dataset->composite->verify(dataset, error);
     }

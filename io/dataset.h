@@ -28,8 +28,8 @@ typedef struct io_pick {
 /* What a dataset that is made of others does for itself. Its errors name their location. */
 typedef struct io_composite {
     axfold_status (*read)(io_dataset *dataset, const io_pick *pick, axfold_error *error);
-    axfold_status (*verify)(io_dataset *dataset, axfold_error *error);
     void (*close)(io_dataset *dataset);
+    axfold_status (*verify)(io_dataset *dataset, axfold_error *error); /* NULL with an inner one */
 } io_composite;
 
 struct io_dataset {

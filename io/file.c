@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 hid_t io_file_access(void) {
@@ -196,6 +197,12 @@ axfold_status io_file_open_named(hid_t file, const char *name, const char *varia
                        variable);
     }
     return io_file_open(path, named, error);
+}
+
+int64_t io_descriptors_to_spare(void) {
+    struct rlimit limit;
+    bool limited = getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < INT32_MAX;
+    return (limited ? (int64_t)limit.rlim_cur : INT32_MAX) / 8;
 }
 
 bool io_same_file(const struct stat *a, const struct stat *b) {

@@ -33,6 +33,8 @@ axfold_status io_file_open_named(hid_t file, const char *name, const char *varia
                                  axfold_error *error);
 
 /* These need no lock. */
+/* For one input of many files: a fraction of the limit, as a step may have several. */
+int64_t io_descriptors_to_spare(void);
 bool io_same_file(const struct stat *a, const struct stat *b);
 bool io_unchanged(const struct stat *before, const struct stat *after);
 /* Carries a hash on over all that changes when a file does. */

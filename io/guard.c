@@ -128,10 +128,6 @@ static axfold_status read_guarded(io_dataset *dataset, const io_pick *pick, axfo
     return status == AXFOLD_OK ? io_verify(g->self.inner, error) : status;
 }
 
-static axfold_status verify_guarded(io_dataset *dataset, axfold_error *error) {
-    return io_verify(dataset->inner, error);
-}
-
 static void close_guarded(io_dataset *dataset) {
     guard *g = (guard *)dataset;
     io_close(g->self.inner);
@@ -141,7 +137,7 @@ static void close_guarded(io_dataset *dataset) {
 }
 
 axfold_status io_guard(io_dataset **dataset, const char *label, axfold_error *error) {
-    static const io_composite methods = {read_guarded, verify_guarded, close_guarded};
+    static const io_composite methods = {read_guarded, close_guarded, NULL};
     if (!(*dataset)->info.array.fill.declared) {
         return AXFOLD_OK;
     }

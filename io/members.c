@@ -4,12 +4,9 @@
 
 #include <pthread.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 
 enum {
     MOST_OPEN = 32,
-    /* A stack takes this fraction of the descriptors, as a step may have several. */
-    SHARE_OF_DESCRIPTORS = 8,
     /* What the files that HDF5 holds open may take, and what each does beside its chunks. */
     MOST_HELD_BYTES = 8 << 20,
     OPEN_FILE_BYTES = 1 << 20
@@ -54,12 +51,6 @@ struct io_members {
 
 /* ---- The first look -------------------------------------------------------------------------- */
 
-static int64_t descriptors_to_spare(void) {
-    struct rlimit limit;
-    bool limited = getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < INT32_MAX;
-    return (limited ? (int64_t)limit.rlim_cur : INT32_MAX) / SHARE_OF_DESCRIPTORS;
-}
-
 static axfold_status remember(io_members *members, member *m, const io_dataset *dataset,
                               axfold_error *error) {
     const io_sources *sources = &dataset->sources;
@@ -76,7 +67,7 @@ static axfold_status remember(io_members *members, member *m, const io_dataset *
         }
         m->watches[m->watch_count++] = (watch){name, sources->files[i].stamp};
     }
-    int64_t most = descriptors_to_spare() / (int64_t)io_max(1, (int64_t)sources->file_count);
+    int64_t most = io_descriptors_to_spare() / (int64_t)io_max(1, (int64_t)sources->file_count);
     if (!direct) {
         int64_t held = OPEN_FILE_BYTES + dataset->cache_bytes;
         most = io_min(most, io_max(2, MOST_HELD_BYTES / held));

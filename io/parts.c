@@ -5,14 +5,12 @@
 
 #include <search.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 
 enum {
     MOST_IDLE = 32,
     MOST_IDLE_BYTES = 64 << 20,
-    /* Those that need no HDF5 take little but a descriptor. A step may have several inputs. */
-    MOST_IDLE_CONTIGUOUS = 1024,
-    SHARE_OF_DESCRIPTORS = 8
+    /* Those that need no HDF5 take little but a descriptor. */
+    MOST_IDLE_CONTIGUOUS = 1024
 };
 
 /* Open parts that nobody uses. The first has waited longest. */
@@ -35,10 +33,7 @@ io_parts *io_new_parts(const io_place *place) {
     if (parts) {
         parts->file = place->file;
         H5Iinc_ref(parts->file);
-        struct rlimit limit;
-        int64_t spare = getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < INT32_MAX
-                            ? (int64_t)limit.rlim_cur / SHARE_OF_DESCRIPTORS
-                            : INT32_MAX;
+        int64_t spare = io_descriptors_to_spare();
         parts->by_library.most = io_min(spare, MOST_IDLE);
         parts->contiguous.most = io_min(spare, MOST_IDLE_CONTIGUOUS);
         TAILQ_INIT(&parts->by_library.parts);

@@ -26,10 +26,6 @@ static axfold_status read_slice(io_dataset *dataset, const io_pick *pick, axfold
     return io_read_pick(s->self.inner, &wide, error);
 }
 
-static axfold_status verify_slice(io_dataset *dataset, axfold_error *error) {
-    return io_verify(dataset->inner, error);
-}
-
 static void close_slice(io_dataset *dataset) {
     io_close(dataset->inner);
     free(dataset);
@@ -46,7 +42,7 @@ static io_grid grid_along(const io_info *whole, int axis, io_range range) {
 
 axfold_status io_slice(io_dataset **dataset, const io_range *ranges, const bool *dropped,
                        axfold_error *error) {
-    static const io_composite methods = {read_slice, verify_slice, close_slice};
+    static const io_composite methods = {read_slice, close_slice, NULL};
     slice *s = calloc(1, sizeof *s);
     if (!s) {
         return IO_NO_MEMORY(error);

@@ -276,7 +276,7 @@ static axfold_status take_member(void *user, int64_t number, const io_dataset *d
 }
 
 axfold_status io_open_stack(const io_input *input, io_dataset **dataset, axfold_error *error) {
-    static const io_composite methods = {read_stack, verify_stack, close_stack};
+    static const io_composite methods = {read_stack, close_stack, verify_stack};
     stack *made = calloc(1, sizeof *made);
     if (!made) {
         return IO_NO_MEMORY(error);

@@ -93,10 +93,6 @@ void io_describe_values(const io_dataset *plain, io_info *info) {
     }
 }
 
-typedef struct decoded {
-    io_dataset self;
-} decoded;
-
 static axfold_status read_plain(void *user, const io_pick *pick, axfold_error *error) {
     return io_read_pick(user, pick, error);
 }
@@ -106,17 +102,13 @@ static axfold_status read_decoded(io_dataset *dataset, const io_pick *pick, axfo
     return io_read_values(&plain->coding, &dataset->info.array, pick, read_plain, plain, error);
 }
 
-static axfold_status verify_decoded(io_dataset *dataset, axfold_error *error) {
-    return io_verify(dataset->inner, error);
-}
-
 static void close_decoded(io_dataset *dataset) {
     io_close(dataset->inner);
     free(dataset);
 }
 
 axfold_status io_apply_coding(io_dataset **dataset, axfold_error *error) {
-    static const io_composite methods = {read_decoded, verify_decoded, close_decoded};
+    static const io_composite methods = {read_decoded, close_decoded, NULL};
     io_dataset *plain = *dataset;
     io_info info;
     io_describe_values(plain, &info);
@@ -125,14 +117,14 @@ axfold_status io_apply_coding(io_dataset **dataset, axfold_error *error) {
         plain->info = info;
         return AXFOLD_OK;
     }
-    decoded *made = calloc(1, sizeof *made);
+    io_dataset *made = calloc(1, sizeof *made);
     if (!made) {
         return IO_NO_MEMORY(error);
     }
-    made->self.composite = &methods;
-    made->self.info = info;
-    made->self.info.read_overhead += io_pick_overhead(plain);
-    made->self.inner = plain;
-    *dataset = &made->self;
+    made->composite = &methods;
+    made->info = info;
+    made->info.read_overhead += io_pick_overhead(plain);
+    made->inner = plain;
+    *dataset = made;
     return AXFOLD_OK;
 }
