@@ -3,6 +3,7 @@
 #define TESTS_TRAFFIC_H
 
 #include "command/command.h"
+#include "tests/io/counts.h"
 
 typedef struct traffic {
     long long bytes; /* read */
@@ -10,27 +11,12 @@ typedef struct traffic {
     outcome outcome;
 } traffic;
 
-/* That of this process and its finished children. Skips the test if the kernel keeps no count. */
-static inline traffic traffic_so_far(void) {
-    traffic total = {0};
-    FILE *file = fopen("/proc/self/io", "r");
-    char line[80];
-    while (file && fgets(line, sizeof line, file)) {
-        long long number = strtoll(line + strcspn(line, " "), NULL, 10);
-        total.bytes += strncmp(line, "rchar", 5) == 0 ? number : 0;
-        total.calls += strncmp(line, "sysc", 4) == 0 ? number : 0;
-    }
-    if (!file || fclose(file) != 0 || total.bytes == 0) {
-        skip();
-    }
-    return total;
-}
-
 static inline traffic traffic_of(const char *words) {
-    traffic before = traffic_so_far();
+    counts before = counts_so_far();
     outcome got = expect_success(words);
-    traffic after = traffic_so_far();
-    return (traffic){after.bytes - before.bytes, after.calls - before.calls, got};
+    counts after = counts_so_far();
+    return (traffic){after.bytes_read - before.bytes_read,
+                     after.reads + after.writes - before.reads - before.writes, got};
 }
 
 /* With a filter that leaves the chunks their size. */

@@ -3,21 +3,14 @@
 #include "fuzz.h"
 
 #include "io/decode.h"
+#include "tests/io/lz4_blocks.h"
 
 #include <libdeflate.h>
-#include <lz4.h>
 #include <lzf.h>
 #include <string.h>
 #include <zstd.h>
 
 enum { FILTERS = 4, HEADER = FILTERS + 4, LARGEST = 4096, ROOM = 4 * LARGEST };
-
-static size_t put_big_endian(uint8_t *to, size_t number, size_t bytes) {
-    for (size_t i = 0; i < bytes; i++) {
-        to[i] = (uint8_t)(number >> 8 * (bytes - 1 - i));
-    }
-    return bytes;
-}
 
 /* By its definition: one's complement sums of big-endian words, stored little-endian. */
 static size_t add_checksum(const uint8_t *from, size_t size, uint8_t *to) {
@@ -30,7 +23,8 @@ static size_t add_checksum(const uint8_t *from, size_t size, uint8_t *to) {
         second = (second & 0xffff) + (second >> 16);
     }
     memcpy(to, from, size);
-    return size + put_big_endian(to + size, __builtin_bswap32(second << 16 | first), 4);
+    put_big_endian((char *)to + size, __builtin_bswap32(second << 16 | first), 4);
+    return size + 4;
 }
 
 /* 0 if the filter declines. */
@@ -50,12 +44,8 @@ static size_t encode(io_filter filter, const uint8_t *from, size_t size, uint8_t
     case IO_ZSTD:
         return ZSTD_compressCCtx(zstd, to, ROOM, from, size, 1);
     case IO_LZ4: {
-        int packed =
-            LZ4_compress_default((const char *)from, (char *)to + 16, (int)size, (int)size - 1);
-        put_big_endian(to, size, 8);
-        put_big_endian(to + 8, size, 4);
-        put_big_endian(to + 12, (size_t)packed, 4);
-        return packed ? 16 + (size_t)packed : 0;
+        size_t packed = pack_lz4((const char *)from, size, (char *)to);
+        return packed < 16 + size ? packed : 0;
     }
     default:
         for (size_t i = 0; i < size; i++) {

@@ -1,8 +1,10 @@
 /* Chunks that we decode ourselves. HDF5 writes the files, with its own filters, with installed
  * plugins, or with encoders that call the compression libraries. */
+#include "tests/io/counts.h"
+#include "tests/io/encoders.h"
+#include "tests/io/lz4_blocks.h"
 #include "tests/io/support.h"
 
-#include <lz4.h>
 #include <lzf.h>
 #include <pthread.h>
 #include <unistd.h>
@@ -12,81 +14,7 @@
 void lsan_disable(void) __asm__("__lsan_disable") __attribute__((weak));
 void lsan_enable(void) __asm__("__lsan_enable") __attribute__((weak));
 
-enum { LZF = 32000, BLOSC = 32001, LZ4 = 32004, BITSHUFFLE = 32008, ZSTD = 32015, THREADS = 4 };
-
-/* ---- Encoders, registered only while a file is written --------------------------------------- */
-
-static void put_big_endian(char *to, size_t number, int bytes) {
-    for (int i = 0; i < bytes; i++) {
-        to[i] = (char)(number >> 8 * (bytes - 1 - i));
-    }
-}
-
-/* In blocks that do not divide a chunk. One that does not shrink is stored as it is. */
-static size_t pack_lz4(const char *from, size_t bytes, char *to) {
-    enum { BLOCK = 5000 };
-    put_big_endian(to, bytes, 8);
-    put_big_endian(to + 8, BLOCK, 4);
-    size_t at = 12;
-    for (size_t done = 0; done < bytes; done += BLOCK) {
-        int block = (int)(bytes - done < BLOCK ? bytes - done : BLOCK);
-        int packed = LZ4_compress_default(from + done, to + at + 4, block, block - 1);
-        if (packed == 0) {
-            packed = block;
-            memcpy(to + at + 4, from + done, (size_t)block);
-        }
-        put_big_endian(to + at, (size_t)packed, 4);
-        at += 4 + (size_t)packed;
-    }
-    return at;
-}
-
-/* As h5py's does, LZF fails on what does not shrink, and HDF5 then skips it for that chunk. */
-static size_t encode(unsigned flags, size_t count, const unsigned *values, size_t bytes,
-                     size_t *size, void **buffer) {
-    require(count == 1 && !(flags & H5Z_FLAG_REVERSE));
-    size_t room = 2 * bytes + 100;
-    char *to = H5allocate_memory(room, false);
-    size_t packed = values[0] == LZF   ? lzf_compress(*buffer, (unsigned)bytes, to, (unsigned)bytes)
-                    : values[0] == LZ4 ? pack_lz4(*buffer, bytes, to)
-                                       : ZSTD_compress(to, room, *buffer, bytes, 1);
-    H5free_memory(packed ? *buffer : to);
-    *buffer = packed ? to : *buffer;
-    *size = packed ? room : *size;
-    return packed;
-}
-
-static void register_encoders(bool wanted) {
-    static const int ids[] = {LZF, LZ4, ZSTD};
-    for (size_t i = 0; i < COUNT_OF(ids); i++) {
-        H5Z_class2_t encoder = {H5Z_CLASS_T_VERS, ids[i], 1, 1, "test", NULL, NULL, encode};
-        assert_true((wanted ? H5Zregister(&encoder) : H5Zunregister(ids[i])) >= 0);
-    }
-}
-
-/* Adds filters by their letters. */
-static hid_t with_filters(hid_t creation, const char *letters) {
-    for (; *letters; letters++) {
-        unsigned id = *letters == 'f' ? LZF : *letters == '4' ? LZ4 : ZSTD;
-        herr_t added = *letters == 's'   ? H5Pset_shuffle(creation)
-                       : *letters == 'd' ? H5Pset_deflate(creation, 1)
-                       : *letters == 'c' ? H5Pset_fletcher32(creation)
-                       : *letters == 'o'
-                           ? H5Pset_scaleoffset(creation, H5Z_SO_INT, 0)
-                           : H5Pset_filter(creation, (int)id, H5Z_FLAG_OPTIONAL, 1, &id);
-        assert_true(added >= 0);
-    }
-    return creation;
-}
-
-/* Closes the list. */
-static void write_packed(const char *file, const char *path, hid_t type, int rank,
-                         const hsize_t *dims, hid_t creation, const void *data) {
-    register_encoders(true);
-    write_dataset_with(file, path, type, rank, dims, creation, data);
-    register_encoders(false);
-    H5Pclose(creation);
-}
+enum { THREADS = 4 };
 
 /* Noise, then runs that compress, then ones and zeros, which are the checksum's extremes. */
 static const char *mixed_bytes(size_t bytes) {
@@ -275,15 +203,6 @@ static void files_from_installed_plugins(void **state) {
 
 /* ---- Each chunk once ------------------------------------------------------------------------- */
 
-static int64_t bytes_read(void) {
-    char line[80] = "";
-    FILE *file = fopen("/proc/self/io", "r");
-    if (!file || !fgets(line, sizeof line, file) || fclose(file) != 0) {
-        skip();
-    }
-    return strtoll(line + strlen("rchar:"), NULL, 10);
-}
-
 typedef struct pass {
     io_dataset *dataset;
     int64_t rows;
@@ -311,7 +230,7 @@ static void threads_that_cut_chunks_decode_each_once(void **state) {
     write_large("a.h5", with_filters(chunked(DIMS(250, 40)), "s"));
     pass p = {open_input(INPUT("a.h5", "/x", .has_shape = true, .rank = 2, .shape = {3003, 500})),
               37, .buffer = malloc(bytes)};
-    int64_t before = bytes_read();
+    int64_t before = counts_so_far().bytes_read;
     pthread_t threads[THREADS];
     for (int t = 0; t < THREADS; t++) {
         assert_int_equal(pthread_create(&threads[t], NULL, take_slabs, &p), 0);
@@ -319,7 +238,7 @@ static void threads_that_cut_chunks_decode_each_once(void **state) {
     for (int t = 0; t < THREADS; t++) {
         pthread_join(threads[t], NULL);
     }
-    int64_t traffic = bytes_read() - before;
+    int64_t traffic = counts_so_far().bytes_read - before;
     io_close(p.dataset);
     assert_false(p.failed);
     assert_memory_equal(p.buffer, mixed_bytes(bytes), bytes);
@@ -335,9 +254,9 @@ static void a_dataset_that_is_read_again_keeps_what_it_may(void **state) {
         io_dataset *dataset = open_input(INPUT("a.h5", "/x", ));
         io_keep(dataset, room, true);
         expect_ok(read_all(dataset));
-        int64_t before = bytes_read();
+        int64_t before = counts_so_far().bytes_read;
         expect_ok(read_all(dataset));
-        assert_int_equal((bytes_read() - before) / 1001000, room ? 0 : 6);
+        assert_int_equal((counts_so_far().bytes_read - before) / 1001000, room ? 0 : 6);
         io_close(dataset);
     }
 }
@@ -355,7 +274,7 @@ static void hdf5_keeps_the_chunks_of_a_virtual_dataset_with_another_shape(void *
     io_dataset *dataset =
         open_input(INPUT("v.h5", "/v", .has_shape = true, .rank = 2, .shape = {3003, 500}));
     const char *stored = mixed_bytes((size_t)1500 * 4004);
-    int64_t before = bytes_read();
+    int64_t before = counts_so_far().bytes_read;
     for (int64_t row = 0; row < 3003; row += 1000) {
         int64_t got = 0;
         int32_t expected = 0;
@@ -363,7 +282,7 @@ static void hdf5_keeps_the_chunks_of_a_virtual_dataset_with_another_shape(void *
         memcpy(&expected, stored + row * 2000, sizeof expected);
         assert_true(got == expected);
     }
-    assert_int_equal((bytes_read() - before) / 6006000, 1);
+    assert_int_equal((counts_so_far().bytes_read - before) / 6006000, 1);
     io_close(dataset);
 }
 
@@ -378,9 +297,9 @@ static void tiny_chunks_are_kept_within_their_room(void **state) {
         io_keep(dataset, ample ? 1 << 20 : 2 * BYTES, true);
         expect_ok(read_all(dataset));
         int32_t again[BYTES / 4];
-        int64_t before = bytes_read();
+        int64_t before = counts_so_far().bytes_read;
         expect_ok(io_read(dataset, &(io_box){.count = {BYTES / 4}}, again, &failure));
-        assert_int_equal(bytes_read() - before < BYTES / 2, ample);
+        assert_int_equal(counts_so_far().bytes_read - before < BYTES / 2, ample);
         assert_memory_equal(again, counting(BYTES / 4), BYTES);
         io_close(dataset);
     }

@@ -1,4 +1,5 @@
 /* Slices of every layout. Each dataset counts up, so an element's value is its position. */
+#include "tests/io/counts.h"
 #include "tests/io/support.h"
 
 #include <stdio.h>
@@ -170,22 +171,6 @@ static void chunks_that_are_not_touched_may_be_damaged(void **state) {
                 (io_range[AXFOLD_MAX_RANK]){{0, 1, 20}, {1, 2, 25}}, 0);
 }
 
-/* What this process has read so far: the calls and the bytes. */
-static void count_reads(int64_t counts[2]) {
-    char text[512] = "";
-    FILE *file = fopen("/proc/self/io", "r");
-    if (!file) {
-        skip();
-        abort();
-    }
-    require(fread(text, 1, sizeof text - 1, file) > 0 && fclose(file) == 0);
-    const char *calls = strstr(text, "syscr:");
-    const char *bytes = strstr(text, "rchar:");
-    require(calls && bytes);
-    counts[0] = strtoll(calls + strlen("syscr:"), NULL, 10);
-    counts[1] = strtoll(bytes + strlen("rchar:"), NULL, 10);
-}
-
 static void short_gaps_are_read_and_long_ones_skipped(void **state) {
     (void)state;
     static const struct {
@@ -196,13 +181,11 @@ static void short_gaps_are_read_and_long_ones_skipped(void **state) {
                     {{{7, 40000, 10}, {0, 2, 2}}, 50000}};
     write_counting("a.h5", "/x", DIMS(400000, 3), H5P_DEFAULT);
     for (size_t i = 0; i < COUNT_OF(examples); i++) {
-        int64_t before[2];
-        int64_t after[2];
-        count_reads(before);
+        counts before = counts_so_far();
         check_slice(INPUT("a.h5", "/x", ), examples[i].ranges, 0);
-        count_reads(after);
-        assert_in_range(after[0] - before[0], 0, 100);
-        assert_in_range(after[1] - before[1], 0, examples[i].most_bytes);
+        counts after = counts_so_far();
+        assert_in_range(after.reads - before.reads, 0, 100);
+        assert_in_range(after.bytes_read - before.bytes_read, 0, examples[i].most_bytes);
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 axfold_error failure;
@@ -55,6 +56,12 @@ int tear_down(void **state) {
         }
     }
     return outcome;
+}
+
+int wait_for(pid_t child) {
+    int status = 0;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    return status;
 }
 
 void expect_ok(axfold_status status) {

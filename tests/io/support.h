@@ -25,6 +25,8 @@ extern axfold_error failure;
 void expect_ok(axfold_status status);
 /* The message must be one line that contains the text. */
 void expect_failure(axfold_status status, axfold_status expected, const char *text);
+/* Gives the status from waitpid. */
+int wait_for(pid_t child);
 
 /* ---- Making files ---- */
 
