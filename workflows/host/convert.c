@@ -29,7 +29,7 @@ void value_append(scope *s, axfold_value *parent, const char *name, const axfold
     }
 }
 
-bool read_bool(const char *text, bool *truth) {
+static bool read_bool(const char *text, bool *truth) {
     static const char *const words[] = {"false", "true", "no", "yes", "off", "on", "0", "1", NULL};
     for (size_t i = 0; words[i]; i++) {
         if (strcasecmp(text, words[i]) == 0) {

@@ -9,7 +9,6 @@ axfold_value *value_keep(scope *s, axfold_value value) __attribute__((returns_no
 /* Adds to a list (name is NULL) or a record that began empty. */
 void value_append(scope *s, axfold_value *parent, const char *name, const axfold_value *item);
 
-bool read_bool(const char *text, bool *truth);
 /* Makes a list of "1,2", "[1,2]", "(1,2)" or "[[0,1],[2,3]]". This is no YAML: it knows only
  * brackets and commas. */
 const node *split_list(scope *s, const node *typed, const char *what);
