@@ -1,11 +1,9 @@
-/* What the OpenMP backend's files share.
- *
- * Every kernel is one flat loop over independent items, with no barriers or shared memory, which is
- * what every offload compiler can do well. Its arguments are one struct, mapped to the device. */
+/* What the OpenMP backend's files share. */
 #ifndef AXF_OPENMP_QUEUE_H
 #define AXF_OPENMP_QUEUE_H
 
 #include "backends/backend.h"
+#include "backends/openmp/launch.h"
 
 typedef struct omp_buffer {
     void *data;
@@ -20,42 +18,6 @@ struct axf_queue {
     omp_buffer doubts;
     omp_buffer staging;
 };
-
-/* gcc makes an OpenMP thread a warp, and only `simd` lanes the threads in it. */
-#ifdef __clang__
-#define OMP_LANES 1
-#else
-#define OMP_LANES 32
-#endif
-
-/* With more, gcc's runtime no longer keeps their stacks from one launch to the next, and allocating
- * those anew costs more than the extra threads gain. */
-#define OMP_DEVICE_THREADS (1 << 15)
-
-int omp_teams(const axf_queue *queue, int64_t items);
-int omp_team_size(const axf_queue *queue, int64_t items);
-
-#define OMP_PRAGMA(text) _Pragma(#text)
-
-/* Runs function(&job, item) for each item. job is a variable of the caller, which goes to the
- * device and comes back. */
-#define OMP_EACH_ITEM(queue, items, function)                                                      \
-    do {                                                                                           \
-        int64_t count_ = (items);                                                                  \
-        int teams_ = omp_teams(queue, count_);                                                     \
-        int threads_ = omp_team_size(queue, count_);                                               \
-        OMP_PRAGMA(omp target teams distribute parallel for device((queue)->device)                \
-                   num_teams(teams_) thread_limit(threads_) num_threads(threads_)                  \
-                   map(tofrom : job) firstprivate(count_))                                         \
-        for (int64_t first_ = 0; first_ < count_; first_ += OMP_LANES) {                           \
-            OMP_PRAGMA(omp simd)                                                                   \
-            for (int lane_ = 0; lane_ < OMP_LANES; lane_++) {                                      \
-                if (first_ + lane_ < count_) {                                                     \
-                    function(&job, first_ + lane_);                                                \
-                }                                                                                  \
-            }                                                                                      \
-        }                                                                                          \
-    } while (0)
 
 /* How items are laid over a reduction, fastest first: `across` columns, `interleave` slots that
  * take the terms of a run in turn, the other columns, and splits of the terms. Neighbouring items

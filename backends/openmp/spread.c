@@ -1,4 +1,4 @@
-/* How many threads a kernel gets, and which terms each takes. */
+/* Which terms of a reduction each item takes. */
 #include "backends/openmp/queue.h"
 
 enum {
@@ -7,16 +7,6 @@ enum {
     /* Parts of all outputs together, which bounds their memory. */
     MOST_ITEMS = 1 << 22
 };
-
-int omp_team_size(const axf_queue *queue, int64_t items) {
-    int64_t most = !queue->on_device ? queue->threads : 256 / OMP_LANES;
-    return (int)axf_min(most, axf_pieces(items, OMP_LANES));
-}
-
-int omp_teams(const axf_queue *queue, int64_t items) {
-    int64_t each = (int64_t)omp_team_size(queue, items) * OMP_LANES;
-    return queue->on_device ? (int)axf_min(axf_pieces(items, each), OMP_DEVICE_THREADS / each) : 1;
-}
 
 static void choose_interleave(const axf_terms *terms, omp_spread *spread) {
     int64_t width = terms->kept.extent[0];

@@ -20,6 +20,12 @@ if(NOT exported STREQUAL EXPORT)
   message(FATAL_ERROR "${LIBRARY} exports ${exported}, and not just ${EXPORT}")
 endif()
 
+# gcc keeps offload code as text. A `parallel` in it aborts now and then: see openmp/launch.h.
+file(STRINGS ${LIBRARY} calls REGEX "^call .*GOMP_parallel")
+if(calls)
+  message(SEND_ERROR "${LIBRARY} starts a parallel region on the device")
+endif()
+
 set(forbidden
     # prints
     "std(out|err)" "(__)?v?[fd]?printf(_chk)?" f?puts f?putc putchar fwrite perror "v?(warn|err)x?"
