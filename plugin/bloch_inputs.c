@@ -160,7 +160,7 @@ static axfold_status widen_piece(const reader *r, int64_t first, int64_t rows) {
         int64_t at = i / r->columns * strides[axis] + i % r->columns * strides[1 - axis];
         for (int part = 0; part < r->numbers.parts; part++) {
             double x = part < stored_parts
-                           ? axf_nearest_double(type, stored, at * stored_parts + part)
+                           ? axf_load_rounded(type, stored, at * stored_parts + part)
                            : 0.0;
             if (r->bloch->finite_only && !axf_finite(x)) {
                 return AXFOLD_FAIL(step->error, AXFOLD_BAD_INPUT, r->port->name,

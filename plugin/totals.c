@@ -23,7 +23,7 @@ static void add_double(axf_total *total, double x) {
     int64_t digits = axf_digits_of(x, &exponent);
     int position = exponent - axf_fixed_unit(total->type);
     digits >>= axf_max(-position, 0);
-    axf_fixed_add_digits(total->words, (int)axf_max(position, 0), x < 0.0 ? -digits : digits);
+    axf_fixed_add_digits(total->words, 1, (int)axf_max(position, 0), x < 0.0 ? -digits : digits);
 }
 
 /* Leaves the head with its count alone, unless it is NaN or infinite. */
@@ -61,8 +61,7 @@ static double take_double(axf_total *total) {
     memcpy(words, total->words, (size_t)axf_words(total->type) * sizeof *words);
     uint64_t bits = 0;
     axf_fixed_round(total->type, words, AXF_F64, 1, &bits);
-    double x;
-    memcpy(&x, &bits, sizeof x);
+    double x = axf_bits_double(bits);
     x = axf_finite(x) ? x + 0.0 : 0.0;
     add_double(total, -x);
     return x;

@@ -168,9 +168,7 @@ AXF_INLINE void axf_find_repeat(const axf_find_repeat_job *job, int64_t begin, i
         last = spot;
         last_minor = minor;
     }
-    if (first != AXF_NONE_FOUND) {
-        axf_atomic_min(job->first, first);
-    }
+    axf_note_first(job->first, first);
 }
 
 /* Writes entry i of the result. With two orders, each of its lines is a line of the first and then

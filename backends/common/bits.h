@@ -47,6 +47,12 @@ AXF_INLINE void axf_atomic_min(int64_t *shared, int64_t x) {
 #endif
 }
 
+AXF_INLINE void axf_note_first(int64_t *tally, int64_t index) {
+    if (index != AXF_NONE_FOUND) {
+        axf_atomic_min(tally, index);
+    }
+}
+
 /* Returns what was there before. */
 AXF_INLINE int64_t axf_atomic_add(int64_t *shared, int64_t x) {
 #ifdef __CUDA_ARCH__

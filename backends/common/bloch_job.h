@@ -54,7 +54,7 @@ typedef struct axf_spinor {
 
 /* Backends differ in their NaNs, and compilers in the sign of a zero. */
 AXF_INLINE double axf_canonical(double x) {
-    return x != x ? axf_double_of(axf_nan_bits(AXF_F64)) : x == 0.0 ? 0.0 : x;
+    return x != x ? axf_bits_double(axf_nan_bits(AXF_F64)) : x == 0.0 ? 0.0 : x;
 }
 
 AXF_INLINE double axf_mxy_re(axf_spinor s) {

@@ -158,8 +158,8 @@ AXF_INLINE void axf_fixed_add_part(axf_dot_kind kind, unsigned negated, int64_t 
             continue;
         }
         for (int i = 0; i < (axf_has_low_parts(pair.a, pair.b) ? 4 : 1); i++) {
-            axf_fixed_add_product_at(words, pitch, i & 1 ? pair.a.low : pair.a.high,
-                                     i & 2 ? pair.b.low : pair.b.high);
+            axf_fixed_add_product(words, pitch, i & 1 ? pair.a.low : pair.a.high,
+                                  i & 2 ? pair.b.low : pair.b.high);
         }
     }
 }

@@ -29,6 +29,12 @@ AXF_INLINE int axf_words(axf_type type) {
     return AXF_WORDS(type);
 }
 
+AXF_INLINE void axf_clear_words(axf_type type, int64_t *words) {
+    for (int i = 0; i < axf_words(type); i++) {
+        words[i] = 0;
+    }
+}
+
 /* Bit 0 of limb 0 weighs 2 to this power. */
 AXF_INLINE int axf_fixed_unit(axf_type type) {
     if (type == AXF_PRODUCTS) {

@@ -25,12 +25,6 @@ AXF_INLINE axf_strip axf_strip_of(int64_t begin, int64_t end, int64_t elements) 
     return strip;
 }
 
-AXF_INLINE void axf_note_first(int64_t *tally, int64_t index) {
-    if (index != AXF_NONE_FOUND) {
-        axf_atomic_min(tally, index);
-    }
-}
-
 enum { AXF_BAD_LINE, AXF_LONGEST_LINE, AXF_LINE_TALLIES };
 
 /* Over the strips of lines + 1 pointers. */

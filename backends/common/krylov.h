@@ -164,12 +164,6 @@ typedef struct axf_krylov_widen_job {
     double factor;
 } axf_krylov_widen_job;
 
-AXF_INLINE double axf_load_rounded(axf_type type, const void *data, int64_t at) {
-    return axf_is_float(type) ? axf_load_float(type, data, at)
-           : type == AXF_U64  ? (double)((const uint64_t *)data)[at]
-                              : (double)axf_load_integer(type, data, at);
-}
-
 AXF_INLINE void axf_krylov_widen(const axf_krylov_widen_job *job, int64_t begin, int64_t end) {
     for (int64_t item = begin; item < end; item++) {
         for (int part = 0; part < job->parts; part++) {
@@ -205,9 +199,7 @@ AXF_INLINE void axf_krylov_peak(const axf_krylov_peak_job *job, int64_t begin, i
         first = size < job->bar ? first : axf_min(first, item);
     }
     axf_atomic_max(&job->tallies[AXF_PEAK_SIZE], largest);
-    if (first != AXF_NONE_FOUND) {
-        axf_atomic_min(&job->tallies[AXF_PEAK_FIRST], first);
-    }
+    axf_note_first(&job->tallies[AXF_PEAK_FIRST], first);
 }
 
 #endif

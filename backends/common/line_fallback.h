@@ -35,7 +35,7 @@ AXF_INLINE void axf_add_piece(const axf_line_sums_job *sums, int64_t first, int6
             axf_term term = axf_term_of(sums, kind, i, output, p);
             int products = axf_has_low_parts(term.a, term.x) ? 4 : 1;
             for (int k = 0; k < products; k++) {
-                axf_fixed_add_product(words, k & 1 ? term.a.low : term.a.high,
+                axf_fixed_add_product(words, 1, k & 1 ? term.a.low : term.a.high,
                                       k & 2 ? term.x.low : term.x.high);
             }
         }

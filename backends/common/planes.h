@@ -18,24 +18,15 @@ typedef struct axf_fill_planes_job {
     int64_t pitch;
 } axf_fill_planes_job;
 
-AXF_INLINE double axf_nearest_double(axf_type type, const void *data, int64_t at) {
-    if (axf_is_float(type)) {
-        return axf_load_float(type, data, at);
-    }
-    int64_t x = axf_load_integer(type, data, at);
-    return type == AXF_U64 ? (double)(uint64_t)x : (double)x;
-}
-
 AXF_INLINE void axf_fill_planes(const axf_fill_planes_job *job, int64_t begin, int64_t end) {
     for (int64_t column = 0; column < job->columns; column++) {
         double *plane = job->planes + column * job->parts * job->pitch;
         for (int64_t i = begin; i < end; i++) {
             int64_t at = i * job->item_stride + column * job->column_stride;
-            plane[i] = job->data ? axf_nearest_double(job->type, job->data, at) : job->otherwise;
+            plane[i] = job->data ? axf_load_rounded(job->type, job->data, at) : job->otherwise;
             if (job->parts == 2) {
-                plane[job->pitch + i] = job->data && job->paired
-                                            ? axf_nearest_double(job->type, job->data, at + 1)
-                                            : 0.0;
+                plane[job->pitch + i] =
+                    job->data && job->paired ? axf_load_rounded(job->type, job->data, at + 1) : 0.0;
             }
         }
     }

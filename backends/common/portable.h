@@ -30,6 +30,12 @@ AXF_INLINE uint64_t axf_double_bits(double x) {
     return bits;
 }
 
+AXF_INLINE double axf_bits_double(uint64_t bits) {
+    double x;
+    memcpy(&x, &bits, sizeof x);
+    return x;
+}
+
 AXF_INLINE uint32_t axf_float_bits(float x) {
     uint32_t bits;
     memcpy(&bits, &x, sizeof bits);

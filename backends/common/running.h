@@ -80,12 +80,6 @@ AXF_INLINE void axf_put_running(axf_scan_method method, void *table, int64_t at,
     fields[3] = r.probe;
 }
 
-AXF_INLINE double axf_bits_as_double(uint64_t bits) {
-    double x;
-    memcpy(&x, &bits, sizeof x);
-    return x;
-}
-
 /* a * b + c, for bounds and probes, which may be fused or not. */
 AXF_INLINE double axf_scale_and_add(double a, double b, double c) {
 #if defined(__CUDA_ARCH__) || defined(FP_FAST_FMA)
@@ -140,7 +134,7 @@ AXF_INLINE bool axf_add_bits(axf_scan_types types, axf_running *r, uint64_t bits
         return axf_add_integer(types, r, types.terms == AXF_BOOL ? x != 0 : x);
     }
     axf_run_on(types.method, r,
-               types.terms == AXF_F64   ? axf_bits_as_double(bits)
+               types.terms == AXF_F64   ? axf_bits_double(bits)
                : types.terms == AXF_F32 ? (double)axf_bits_float((uint32_t)bits)
                                         : (double)axf_half_to_float((uint16_t)bits));
     return true;
@@ -166,7 +160,7 @@ AXF_INLINE double axf_round_to_odd(double high, double low) {
     AXF_TWO_SUM(double, high, low, lost);
     uint64_t bits = axf_double_bits(high);
     bits = lost == 0.0 ? bits : (bits - ((lost < 0.0) != (high < 0.0))) | 1;
-    return axf_finite(lost) ? axf_bits_as_double(bits) : (double)NAN;
+    return axf_finite(lost) ? axf_bits_double(bits) : (double)NAN;
 }
 
 /* The bits of the correctly rounded prefix, or false if the enclosure does not settle them. */
@@ -199,9 +193,9 @@ AXF_INLINE bool axf_round_quickly(axf_scan_types types, axf_running r, uint64_t 
     }
     /* slack is zero if nothing was ever lost, and NaN if the sum is not finite. */
     uint64_t inexact = r.slack > 0.0 ? UINT64_MAX : 0;
-    double middle = r.sum + axf_bits_as_double(axf_double_bits(r.rest) & inexact);
+    double middle = r.sum + axf_bits_double(axf_double_bits(r.rest) & inexact);
     double margin = axf_scale_and_add(fabs(middle), 0x1p-51, 3.0 * r.slack);
-    margin = axf_bits_as_double(axf_double_bits(margin) & inexact);
+    margin = axf_bits_double(axf_double_bits(margin) & inexact);
     float low = (float)(middle - margin);
     float high = (float)(middle + margin);
     /* No sum of float32 lies between the zeros, and the upper end has the right one. */

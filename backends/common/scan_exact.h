@@ -23,12 +23,6 @@ AXF_INLINE axf_piece axf_find_exact_piece(const axf_scan_exact_job *job, int64_t
     return axf_piece_at(&job->scan, job->first_line + item % job->lines, item / job->lines);
 }
 
-AXF_INLINE void axf_clear_words(axf_type type, int64_t *words) {
-    for (int i = 0; i < axf_words(type); i++) {
-        words[i] = 0;
-    }
-}
-
 /* Adds elements [first, stop) of a piece. Its carries are passed on before and after. */
 AXF_INLINE void axf_add_exactly(const axf_scan_job *job, axf_piece piece, int64_t first,
                                 int64_t stop, int64_t *words) {
@@ -56,7 +50,7 @@ AXF_INLINE void axf_scan_exact_totals(const axf_scan_exact_job *job, int64_t beg
 AXF_INLINE double axf_power_of_two(int exponent) {
     uint64_t bits = exponent < -1022 ? (uint64_t)1 << (exponent + 1074)
                                      : (uint64_t)axf_min(exponent + 1023, 2047) << 52;
-    return axf_bits_as_double(bits);
+    return axf_bits_double(bits);
 }
 
 /* The enclosure of an accumulator whose carries are passed on, from its five highest limbs. */

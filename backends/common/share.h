@@ -12,9 +12,8 @@
 
 #ifndef __CUDA_ARCH__
 AXF_INLINE double axf_exchange(double *shared, double x) {
-    uint64_t bits = __atomic_exchange_n((uint64_t *)shared, axf_double_bits(x), __ATOMIC_RELAXED);
-    memcpy(&x, &bits, sizeof x);
-    return x;
+    return axf_bits_double(
+        __atomic_exchange_n((uint64_t *)shared, axf_double_bits(x), __ATOMIC_RELAXED));
 }
 #endif
 

@@ -65,12 +65,6 @@
 #define AXF_OUT_OF_LINE static __attribute__((noinline, unused))
 #endif
 
-AXF_INLINE double axf_double_of(uint64_t bits) {
-    double x;
-    memcpy(&x, &bits, sizeof x);
-    return x;
-}
-
 /* The upper half of a product. */
 AXF_INLINE uint64_t axf_upper_product(uint64_t a, uint64_t b) {
     uint64_t first = (a >> 32) * (uint32_t)b + ((a & UINT32_MAX) * (uint32_t)b >> 32);
@@ -146,8 +140,8 @@ AXF_INLINE void axf_sincos_turned(double r, uint32_t n, double *sine, double *co
     double s;
     double c;
     AXF_SINCOS_REDUCED(double, fma, AXF_SCALAR, r, s, c);
-    *sine = axf_double_of(axf_double_bits(n & 1 ? c : s) ^ (uint64_t)(n & 2) << 62);
-    *cosine = axf_double_of(axf_double_bits(n & 1 ? s : c) ^ (uint64_t)((n + 1) & 2) << 62);
+    *sine = axf_bits_double(axf_double_bits(n & 1 ? c : s) ^ (uint64_t)(n & 2) << 62);
+    *cosine = axf_bits_double(axf_double_bits(n & 1 ? s : c) ^ (uint64_t)((n + 1) & 2) << 62);
 }
 
 /* For |x| < AXF_SINCOS_NEAR. It has no branch, and gives NaN for NaN and the infinities too. */
@@ -173,7 +167,7 @@ AXF_INLINE void axf_sincos(double x, double *sine, double *cosine) {
     if (axf_is_far(x)) {
         uint64_t both = axf_reduce_far(axf_double_bits(x));
         n = (uint32_t)(both >> 60);
-        r = axf_double_of(both | (uint64_t)3 << 60);
+        r = axf_bits_double(both | (uint64_t)3 << 60);
     }
     axf_sincos_turned(r, n, sine, cosine);
 }

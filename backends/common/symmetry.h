@@ -2,8 +2,8 @@
 #ifndef AXF_COMMON_SYMMETRY_H
 #define AXF_COMMON_SYMMETRY_H
 
+#include "backends/common/bits.h"
 #include "backends/common/entries.h"
-#include "backends/common/krylov.h"
 
 enum {
     AXF_SYMMETRY_LARGEST,    /* the bits of the largest magnitude of any part, as a double */

@@ -66,14 +66,9 @@ AXF_INLINE bool axf_has_low_parts(axf_factor a, axf_factor b) {
  * word. */
 #define AXF_PRODUCT_CARRY_PERIOD 256
 
-AXF_INLINE void axf_fixed_add_digits_at(int64_t *words, int64_t pitch, int position,
-                                        int64_t digits) {
+AXF_INLINE void axf_fixed_add_digits(int64_t *words, int64_t pitch, int position, int64_t digits) {
     words[(position >> 5) * pitch] += axf_low_half((int64_t)((uint64_t)digits << (position & 31)));
     words[((position >> 5) + 1) * pitch] += digits >> (32 - (position & 31));
-}
-
-AXF_INLINE void axf_fixed_add_digits(int64_t *words, int position, int64_t digits) {
-    axf_fixed_add_digits_at(words, 1, position, digits);
 }
 
 /* A finite x is digits * 2^exponent, less its sign. */
@@ -85,7 +80,7 @@ AXF_INLINE int64_t axf_digits_of(double x, int *exponent) {
 }
 
 /* words is an accumulator of the type AXF_PRODUCTS, with word i at words[i * pitch]. */
-AXF_INLINE void axf_fixed_add_product_at(int64_t *words, int64_t pitch, double a, double b) {
+AXF_INLINE void axf_fixed_add_product(int64_t *words, int64_t pitch, double a, double b) {
     double special = axf_probe_product(a, b);
     if (special != 0.0) {
         words[(axf_limbs(AXF_PRODUCTS) + AXF_PLUS_INFINITY) * pitch] += !(special < 0.0);
@@ -103,13 +98,9 @@ AXF_INLINE void axf_fixed_add_product_at(int64_t *words, int64_t pitch, double a
     int64_t a_high = sign * (a_digits >> 27);
     int64_t b_low = b_digits & 0x7ffffff;
     int64_t b_high = b_digits >> 27;
-    axf_fixed_add_digits_at(words, pitch, position, a_low * b_low);
-    axf_fixed_add_digits_at(words, pitch, position + 27, a_low * b_high + a_high * b_low);
-    axf_fixed_add_digits_at(words, pitch, position + 54, a_high * b_high);
-}
-
-AXF_INLINE void axf_fixed_add_product(int64_t *words, double a, double b) {
-    axf_fixed_add_product_at(words, 1, a, b);
+    axf_fixed_add_digits(words, pitch, position, a_low * b_low);
+    axf_fixed_add_digits(words, pitch, position + 27, a_low * b_high + a_high * b_low);
+    axf_fixed_add_digits(words, pitch, position + 54, a_high * b_high);
 }
 
 #endif

@@ -96,6 +96,13 @@ AXF_INLINE int64_t axf_load_integer(axf_type type, const void *data, int64_t at)
     }
 }
 
+/* A number of any type, as the nearest double. */
+AXF_INLINE double axf_load_rounded(axf_type type, const void *data, int64_t at) {
+    return axf_is_float(type) ? axf_load_float(type, data, at)
+           : type == AXF_U64  ? (double)((const uint64_t *)data)[at]
+                              : (double)axf_load_integer(type, data, at);
+}
+
 /* An integer is high * 2^32 + low. Sums of the halves cannot overflow within 2^31 terms. */
 AXF_INLINE int64_t axf_low_half(int64_t x) {
     return x & 0xffffffff;

@@ -165,9 +165,7 @@ typedef struct axf_xxz_exact_job {
 } axf_xxz_exact_job;
 
 AXF_INLINE void axf_redo_diagonal(const axf_xxz_rows_job *job, int64_t row, int64_t *words) {
-    for (int i = 0; i < axf_words(AXF_F64); i++) {
-        words[i] = 0;
-    }
+    axf_clear_words(AXF_F64, words);
     for (int64_t t = 0; t < job->term_count; t++) {
         double term = axf_signed_term(&job->terms[t], job->basis[row]);
         axf_fixed_add_float(AXF_F64, words, 1, axf_double_bits(term));
