@@ -1,6 +1,7 @@
 // The CUDA backend's fast path for products. Threads lie over the first operand as over the terms
 // of a sum, and the second follows.
 #include "backends/cuda/dot.cuh"
+#include "backends/cuda/few.cuh"
 #include "backends/cuda/outlet.cuh"
 
 namespace {
@@ -18,9 +19,6 @@ constexpr int MOST_LOADS = 8;
 constexpr int SHARING_DEPTH = 128;
 // With that much in flight the last blocks keep the memory busy, and fewer leave less to merge.
 constexpr int COLUMN_WAVES = 1;
-// The short kernel's.
-constexpr int SHORT_THREADS = 256;
-constexpr int SHORT_TERMS = 4;
 
 template <typename Loader> __host__ __device__ constexpr int batch_of(axf_dot_method method) {
     int batch =
@@ -97,7 +95,7 @@ struct short_job {
     outlet out;
 };
 
-__host__ __device__ constexpr int outputs_at_once(axf_type type) {
+__host__ __device__ constexpr int products_at_once(axf_type type) {
     return type == AXF_F64 ? 1 : 2;
 }
 
@@ -105,7 +103,7 @@ __host__ __device__ constexpr int outputs_at_once(axf_type type) {
 template <axf_type TYPE, axf_dot_method METHOD>
 __global__ __launch_bounds__(SHORT_THREADS, RESIDENT_THREADS / SHORT_THREADS) void short_dot_kernel(
     const __grid_constant__ short_job job) {
-    constexpr int OUTPUTS = outputs_at_once(TYPE);
+    constexpr int OUTPUTS = products_at_once(TYPE);
     using Loader = loader<TYPE, 1, 1, 1>;
     const product_walk &walk = job.walk;
     int64_t first = (int64_t)blockIdx.x * (OUTPUTS * SHORT_THREADS) + threadIdx.x;
@@ -161,7 +159,7 @@ template <axf_type TYPE, axf_dot_method METHOD> axfold_status launch_short(const
         job.a_offsets[t] = axf_offset(&p.a.reduced, t);
         job.b_offsets[t] = axf_offset(&p.b.reduced, t);
     }
-    int64_t blocks = axf_pieces(p.columns, outputs_at_once(TYPE) * SHORT_THREADS);
+    int64_t blocks = axf_pieces(p.columns, products_at_once(TYPE) * SHORT_THREADS);
     short_dot_kernel<TYPE, METHOD><<<(unsigned)blocks, SHORT_THREADS, 0, r.queue->stream>>>(job);
     return AXFOLD_OK;
 }

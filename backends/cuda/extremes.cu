@@ -12,32 +12,20 @@ constexpr int64_t MOST_TERMS = 1 << 20;
 template <bool INDEXED>
 __device__ __forceinline__ axf_candidate best_of_column(const tiling &t, int y, axf_candidate c) {
     __shared__ int64_t fields[INDEXED ? 2 : 1][MAX_THREADS];
-    // Columns that lie within a warp need not wait for the rest of the block.
-    int group = t.x * t.y;
-    bool within_warp = group <= 32 && (group & (group - 1)) == 0;
-    auto meet = [&] { within_warp ? __syncwarp() : __syncthreads(); };
-    for (int left = t.y; left > 1;) {
-        int kept = (left + 1) / 2;
-        if (y >= kept && y < left) {
-            fields[0][threadIdx.x] = c.key;
-            if constexpr (INDEXED) {
-                fields[1][threadIdx.x] = c.index;
-            }
+    auto put = [&] {
+        fields[0][threadIdx.x] = c.key;
+        if constexpr (INDEXED) {
+            fields[1][threadIdx.x] = c.index;
         }
-        meet();
-        if (y + kept < left) {
-            int other = threadIdx.x + kept * t.x;
-            if constexpr (INDEXED) {
-                c = axf_better(c, {fields[0][other], fields[1][other]});
-            } else {
-                c.key = axf_max(c.key, fields[0][other]);
-            }
+    };
+    auto take = [&](int other) {
+        if constexpr (INDEXED) {
+            c = axf_better(c, {fields[0][other], fields[1][other]});
+        } else {
+            c.key = axf_max(c.key, fields[0][other]);
         }
-        left = kept;
-        if (left == 1) {
-            meet(); // before the next column's use
-        }
-    }
+    };
+    fold_column(t, y, put, take);
     return c;
 }
 

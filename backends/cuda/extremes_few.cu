@@ -1,37 +1,27 @@
 // min, max, argmin and argmax of a few terms each, which a thread meets in logical order.
 #include "backends/cuda/contest.cuh"
+#include "backends/cuda/few.cuh"
 
 namespace {
 
-constexpr int SHORT_THREADS = 256;
-
 struct short_search {
-    const void *data;
-    int terms;                      // in logical order
-    int64_t offsets[FEW_TERMS + 1]; // in whole batches
+    few_terms terms; // in logical order
     int64_t first_index;
-    walker kept;
     walker logical;
     axf_contest contest;
 };
-
-__host__ __device__ constexpr int outputs_at_once(int size) {
-    return size == 8 ? 2 : 4;
-}
 
 template <int SIZE, bool INDEXED>
 __global__ __launch_bounds__(SHORT_THREADS, RESIDENT_THREADS / SHORT_THREADS) void short_kernel(
     const __grid_constant__ short_search job) {
     constexpr int OUTPUTS = outputs_at_once(SIZE);
-    constexpr int TERMS = 4;
-    using piece = pack<WHOLE<SIZE>, 1>;
     using key = keys<SIZE>;
     using word = typename key::word;
     const axf_ranking &r = job.contest.ranking;
     int64_t first = (int64_t)blockIdx.x * (OUTPUTS * SHORT_THREADS) + threadIdx.x;
     int left = (int)axf_min(job.contest.outputs - first, OUTPUTS * SHORT_THREADS);
     int64_t starts[OUTPUTS];
-    job.kept.offsets<OUTPUTS>(first, SHORT_THREADS, starts);
+    job.terms.kept.offsets<OUTPUTS>(first, SHORT_THREADS, starts);
     word best[OUTPUTS];
     unsigned numbers[OUTPUTS];
     unsigned skipped = 0;
@@ -42,19 +32,12 @@ __global__ __launch_bounds__(SHORT_THREADS, RESIDENT_THREADS / SHORT_THREADS) vo
     }
 
 #pragma unroll 1
-    for (int from = 0; from < job.terms; from += TERMS) {
-        piece got[TERMS][OUTPUTS];
+    for (int from = 0; from < job.terms.count; from += SHORT_TERMS) {
+        pack<WHOLE<SIZE>, 1> got[SHORT_TERMS][OUTPUTS];
+        job.terms.load(starts, left, from, got);
 #pragma unroll
-        for (int t = 0; t < TERMS; t++) {
-#pragma unroll
-            for (int o = 0; o < OUTPUTS; o++) {
-                got[t][o] = piece::at(job.data, starts[o] + job.offsets[from + t],
-                                      from + t < job.terms && o * SHORT_THREADS < left);
-            }
-        }
-#pragma unroll
-        for (int t = 0; t < TERMS; t++) {
-            if (t > 0 && from + t >= job.terms) {
+        for (int t = 0; t < SHORT_TERMS; t++) {
+            if (t > 0 && from + t >= job.terms.count) {
                 break;
             }
 #pragma unroll
@@ -80,12 +63,8 @@ __global__ __launch_bounds__(SHORT_THREADS, RESIDENT_THREADS / SHORT_THREADS) vo
 }
 
 template <int SIZE> void launch(axf_queue *queue, const axf_extremes_job &job) {
-    short_search s = {job.data,       (int)job.rows.count,      {},
-                      job.rows.first, make_walker(job.kept, 1), walker_of(job.rows.logical, 1),
-                      job.contest};
-    for (int t = 0; t < s.terms; t++) {
-        s.offsets[t] = axf_offset(&job.rows.memory, t);
-    }
+    short_search s = {make_few_terms(job.data, job.kept, job.rows.memory, job.rows.count),
+                      job.rows.first, walker_of(job.rows.logical, 1), job.contest};
     int64_t blocks = axf_pieces(job.contest.outputs, outputs_at_once(SIZE) * SHORT_THREADS);
     auto kernel = job.contest.indexed ? short_kernel<SIZE, true> : short_kernel<SIZE, false>;
     kernel<<<(unsigned)blocks, SHORT_THREADS, 0, queue->stream>>>(s);

@@ -61,24 +61,9 @@ static __device__ __noinline__ void emit(const outlet &out, int64_t output, int6
 static __device__ __forceinline__ axf_enclosure merge_column(const tiling &t, int y,
                                                              axf_enclosure e) {
     __shared__ double fields[AXF_ENCLOSURE_FIELDS * MAX_THREADS];
-    // Columns that lie within a warp need not wait for the rest of the block.
-    int group = t.x * t.y;
-    bool within_warp = group <= 32 && (group & (group - 1)) == 0;
-    auto meet = [&] { within_warp ? __syncwarp() : __syncthreads(); };
-    for (int left = t.y; left > 1;) {
-        int kept = (left + 1) / 2;
-        if (y >= kept && y < left) {
-            axf_put_enclosure(fields, MAX_THREADS, threadIdx.x, e);
-        }
-        meet();
-        if (y + kept < left) {
-            e = axf_merge(e, axf_get_enclosure(fields, MAX_THREADS, threadIdx.x + kept * t.x));
-        }
-        left = kept;
-        if (left == 1) {
-            meet(); // before the next column's use
-        }
-    }
+    fold_column(
+        t, y, [&] { axf_put_enclosure(fields, MAX_THREADS, threadIdx.x, e); },
+        [&](unsigned other) { e = axf_merge(e, axf_get_enclosure(fields, MAX_THREADS, other)); });
     return e;
 }
 

@@ -1,5 +1,6 @@
 // The CUDA backend's fast path.
 #include "backends/common/lane.h"
+#include "backends/cuda/few.cuh"
 #include "backends/cuda/outlet.cuh"
 
 namespace {
@@ -86,29 +87,18 @@ __global__ __launch_bounds__(MAX_THREADS, RESIDENT_THREADS / MAX_THREADS) void s
 }
 
 struct short_reduction {
-    const void *data;
-    int terms;
-    int64_t offsets[FEW_TERMS + 1]; // in whole batches
-    walker kept;
+    few_terms terms;
     outlet out;
 };
-
-constexpr int SHORT_THREADS = 256;
-
-__host__ __device__ constexpr int outputs_at_once(axf_type type) {
-    return AXF_TYPE_SIZE(type) == 8 ? 2 : 4;
-}
 
 template <axf_type TYPE>
 __global__ __launch_bounds__(SHORT_THREADS, RESIDENT_THREADS / SHORT_THREADS) void short_kernel(
     const __grid_constant__ short_reduction job) {
-    constexpr int OUTPUTS = outputs_at_once(TYPE);
-    constexpr int TERMS = 4;
-    using piece = pack<TYPE, 1>;
+    constexpr int OUTPUTS = outputs_at_once(AXF_TYPE_SIZE(TYPE));
     int64_t first = (int64_t)blockIdx.x * (OUTPUTS * SHORT_THREADS) + threadIdx.x;
     int left = (int)axf_min(job.out.result.outputs - first, OUTPUTS * SHORT_THREADS);
     int64_t starts[OUTPUTS];
-    job.kept.offsets<OUTPUTS>(first, SHORT_THREADS, starts);
+    job.terms.kept.offsets<OUTPUTS>(first, SHORT_THREADS, starts);
     axf_lane lanes[OUTPUTS];
 #pragma unroll
     for (int o = 0; o < OUTPUTS; o++) {
@@ -116,18 +106,11 @@ __global__ __launch_bounds__(SHORT_THREADS, RESIDENT_THREADS / SHORT_THREADS) vo
     }
 
 #pragma unroll 1
-    for (int from = 0; from < job.terms; from += TERMS) {
-        piece got[TERMS][OUTPUTS];
+    for (int from = 0; from < job.terms.count; from += SHORT_TERMS) {
+        pack<TYPE, 1> got[SHORT_TERMS][OUTPUTS];
+        job.terms.load(starts, left, from, got);
 #pragma unroll
-        for (int t = 0; t < TERMS; t++) {
-#pragma unroll
-            for (int o = 0; o < OUTPUTS; o++) {
-                got[t][o] = piece::at(job.data, starts[o] + job.offsets[from + t],
-                                      from + t < job.terms && o * SHORT_THREADS < left);
-            }
-        }
-#pragma unroll
-        for (int t = 0; t < TERMS; t++) {
+        for (int t = 0; t < SHORT_TERMS; t++) {
 #pragma unroll
             for (int o = 0; o < OUTPUTS; o++) {
                 axf_lane_add(TYPE, &lanes[o], got[t][o].elements, 0);
@@ -145,11 +128,9 @@ __global__ __launch_bounds__(SHORT_THREADS, RESIDENT_THREADS / SHORT_THREADS) vo
 }
 
 void launch_short(axf_queue *queue, const axf_terms &terms, const outlet &out) {
-    short_reduction job = {terms.data, (int)terms.terms, {}, make_walker(terms.kept, 1), out};
-    for (int t = 0; t < job.terms; t++) {
-        job.offsets[t] = axf_offset(&terms.reduced, t);
-    }
-    int64_t blocks = axf_pieces(terms.outputs, outputs_at_once(terms.type) * SHORT_THREADS);
+    short_reduction job = {make_few_terms(terms.data, terms.kept, terms.reduced, terms.terms), out};
+    int64_t blocks =
+        axf_pieces(terms.outputs, outputs_at_once(axf_size(terms.type)) * SHORT_THREADS);
     with_type(terms.type, [&](auto type) {
         short_kernel<type()><<<(unsigned)blocks, SHORT_THREADS, 0, queue->stream>>>(job);
     });

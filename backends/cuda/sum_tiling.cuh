@@ -8,8 +8,6 @@
 constexpr int MAX_THREADS = 512;
 // With 64 registers each, this many threads fit a multiprocessor.
 constexpr int RESIDENT_THREADS = 1024;
-// With at most this many terms, a thread takes several outputs to have enough loads in flight.
-constexpr int FEW_TERMS = 15;
 
 // 64 bytes in flight for each thread keep the memory busy.
 __host__ __device__ constexpr int batch_size(int load_bytes) {
@@ -76,4 +74,28 @@ inline tiling choose_tiling(int processors, const axf_terms &terms, int across, 
     int64_t places = processors * (room.resident / (axf_pieces(t.threads(), 32) * 32));
     t.split(room.waves * places, WORTHWHILE, AXF_MAX_RUN / along);
     return t;
+}
+
+// Folds what a column's y threads hold into the first of them, by halves, through shared memory:
+// put() stores this thread's value, and take(thread) folds in that of another.
+template <typename Put, typename Take>
+__device__ __forceinline__ void fold_column(const tiling &t, int y, Put put, Take take) {
+    // Columns that lie within a warp need not wait for the rest of the block.
+    int group = t.x * t.y;
+    bool within_warp = group <= 32 && (group & (group - 1)) == 0;
+    auto meet = [&] { within_warp ? __syncwarp() : __syncthreads(); };
+    for (int left = t.y; left > 1;) {
+        int kept = (left + 1) / 2;
+        if (y >= kept && y < left) {
+            put();
+        }
+        meet();
+        if (y + kept < left) {
+            take(threadIdx.x + kept * t.x);
+        }
+        left = kept;
+        if (left == 1) {
+            meet(); // before the next column's use
+        }
+    }
 }
