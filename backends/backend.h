@@ -37,6 +37,9 @@ typedef struct axf_queue_setup {
     axf_pool *pool;   /* host threads for the kernels, or NULL to use the caller's alone */
     int threads;      /* how many host threads a kernel may use */
     const char *simd; /* a path of the cpu backend, or NULL for the best */
+    /* axf_pool_run, which a module cannot link. */
+    axfold_status (*run_tasks)(axf_pool *pool, int workers, int64_t tasks, axf_task task,
+                               void *user, axfold_error *error);
 } axf_queue_setup;
 
 typedef struct axf_device_info {

@@ -123,8 +123,10 @@ void axf_stop_engines(axfold_context *context) {
 }
 
 static axf_queue_setup queue_setup(const axfold_context *context, int device) {
-    return (axf_queue_setup){
-        .device = device, .threads = 1, .simd = context->simd[0] ? context->simd : NULL};
+    return (axf_queue_setup){.device = device,
+                             .threads = 1,
+                             .simd = context->simd[0] ? context->simd : NULL,
+                             .run_tasks = axf_pool_run};
 }
 
 static axfold_status open_engine(axfold_context *context, axf_backend_id id, int device,

@@ -33,7 +33,7 @@ static axfold_status open_queue(const axf_queue_setup *setup, axf_queue **opened
     }
     queue->on_device = on_device;
     queue->device = on_device ? device : omp_get_initial_device();
-    queue->threads = setup->threads;
+    queue->host = *setup;
     if (on_device) {
         info->device = (axfold_device){AXFOLD_DEVICE_OPENMP, device};
         snprintf(info->detail, sizeof info->detail, "target regions run on device %d of %d", device,
@@ -122,18 +122,17 @@ AXF_INLINE void copy_item(const axf_copy *job, int64_t item) {
 
 #pragma omp end declare target
 
+OMP_KERNEL(launch_clear, clearing, clear_item)
+OMP_KERNEL(launch_copy, axf_copy, copy_item)
+
 static axfold_status clear(axf_queue *queue, void *memory, size_t bytes, axfold_error *error) {
-    (void)error;
     clearing job = {memory};
-    OMP_EACH_ITEM(queue, (int64_t)(bytes / sizeof *job.words), clear_item);
-    return AXFOLD_OK;
+    return launch_clear(queue, &job, (int64_t)(bytes / sizeof *job.words), error);
 }
 
 static axfold_status copy_elements(axf_queue *queue, const axf_copy *copy, axfold_error *error) {
-    (void)error;
     axf_copy job = *copy;
-    OMP_EACH_ITEM(queue, job.count, copy_item);
-    return AXFOLD_OK;
+    return launch_copy(queue, &job, job.count, error);
 }
 
 const axf_backend *axfold_backend_module(void) {

@@ -80,6 +80,8 @@ AXF_INLINE void multiply_item(multiplying *job, int64_t item) {
 
 #pragma omp end declare target
 
+OMP_KERNEL(launch_products, multiplying, multiply_item)
+
 void omp_plan_products(const axf_queue *queue, const axf_products *products, int64_t columns,
                        omp_products *walk) {
     axf_terms first = axf_as_terms(products, &products->a);
@@ -94,9 +96,8 @@ static axfold_status multiply(axf_queue *queue, const axf_products *products, om
     multiplying job;
     omp_plan_products(queue, products, products->columns, &job.walk);
     AXF_TRY(omp_open_parts(queue, job.walk.a.parts, out, &job.out, error));
-    OMP_EACH_ITEM(queue, job.walk.a.items, multiply_item);
-    omp_close_parts(queue, job.walk.a.parts, &job.out, out);
-    return AXFOLD_OK;
+    AXF_TRY(launch_products(queue, &job, job.walk.a.items, error));
+    return omp_close_parts(queue, job.walk.a.parts, &job.out, out, error);
 }
 
 axfold_status omp_sum_products(axf_queue *queue, const axf_products *products,

@@ -126,6 +126,10 @@ AXF_INLINE void settle_item(settling *job, int64_t item) {
 
 #pragma omp end declare target
 
+OMP_KERNEL(launch_adding, adding, add_item)
+OMP_KERNEL(launch_multiplying, multiplying, multiply_item)
+OMP_KERNEL(launch_settling, settling, settle_item)
+
 static axfold_status reserve_own(axf_queue *queue, int64_t items, accumulators *to,
                                  axfold_error *error) {
     to->pitch = axf_min(items, ITEMS);
@@ -141,7 +145,7 @@ axfold_status omp_add_exactly(axf_queue *queue, const axf_terms *terms, const ax
     omp_plan_spread(queue, terms, picks->count, &job.spread);
     AXF_TRY(reserve_own(queue, job.spread.items, &job.to, error));
     for (; job.to.first < job.spread.items; job.to.first += ITEMS) {
-        OMP_EACH_ITEM(queue, axf_min(ITEMS, job.spread.items - job.to.first), add_item);
+        AXF_TRY(launch_adding(queue, &job, axf_min(ITEMS, job.spread.items - job.to.first), error));
     }
     return AXFOLD_OK;
 }
@@ -155,7 +159,8 @@ axfold_status omp_add_products_exactly(axf_queue *queue, const axf_products *pro
     omp_plan_products(queue, products, picks->count, &job.walk);
     AXF_TRY(reserve_own(queue, job.walk.a.items, &job.to, error));
     for (; job.to.first < job.walk.a.items; job.to.first += ITEMS) {
-        OMP_EACH_ITEM(queue, axf_min(ITEMS, job.walk.a.items - job.to.first), multiply_item);
+        int64_t items = axf_min(ITEMS, job.walk.a.items - job.to.first);
+        AXF_TRY(launch_multiplying(queue, &job, items, error));
     }
     return AXFOLD_OK;
 }
@@ -164,9 +169,8 @@ axfold_status omp_settle_exactly(axf_queue *queue, axf_type type, const axf_pick
                                  int64_t *words, const axf_result *result,
                                  const axf_indices *indices, int64_t *overflow,
                                  axfold_error *error) {
-    (void)error;
     settling job = {type, *picks, words, *result, *indices, AXF_NO_OVERFLOW};
-    OMP_EACH_ITEM(queue, picks->count, settle_item);
+    AXF_TRY(launch_settling(queue, &job, picks->count, error));
     *overflow = job.overflow;
     return AXFOLD_OK;
 }

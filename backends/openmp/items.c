@@ -11,23 +11,19 @@
 AXF_EACH_KERNEL(DEFINE_ITEM)
 #pragma omp end declare target
 
-#define DEFINE_REGION(name, batch)                                                                 \
-    static void run_##name(const axf_queue *queue, axf_##name##_job job, int64_t items) {          \
-        OMP_EACH_ITEM(queue, items, name##_item);                                                  \
-    }
-AXF_EACH_KERNEL(DEFINE_REGION)
+#define DEFINE_LAUNCH(name, batch) OMP_KERNEL(launch_##name, axf_##name##_job, name##_item)
+AXF_EACH_KERNEL(DEFINE_LAUNCH)
 
 axfold_status omp_run(axf_queue *queue, axf_kernel kernel, const void *job, int64_t items,
                       axfold_error *error) {
-
     switch (kernel) {
 #define CASE(name, batch)                                                                          \
-    case AXF_KERNEL_##name:                                                                        \
-        run_##name(queue, *(const axf_##name##_job *)job, items);                                  \
-        break;
+    case AXF_KERNEL_##name: {                                                                      \
+        axf_##name##_job own = *(const axf_##name##_job *)job;                                     \
+        return launch_##name(queue, &own, items, error);                                           \
+    }
         AXF_EACH_KERNEL(CASE)
     default:
         return AXF_LACKS_KERNEL(error);
     }
-    return AXFOLD_OK;
 }

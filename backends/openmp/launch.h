@@ -1,7 +1,10 @@
 /* Starting a kernel.
  *
  * Every kernel is one flat loop over independent items, with no barriers or shared memory, which is
- * what every offload compiler can do well. Its arguments are one struct, mapped to the device. */
+ * what every offload compiler can do well. Its arguments are one struct, mapped to the device.
+ *
+ * Without a device, each of the context's threads runs the target region on a share of the items.
+ * OpenMP's own threads would spin between launches, and would not survive a fork. */
 #ifndef AXF_OPENMP_LAUNCH_H
 #define AXF_OPENMP_LAUNCH_H
 
@@ -11,44 +14,37 @@
  * those anew costs more than the extra threads gain. */
 #define OMP_DEVICE_THREADS (1 << 15)
 
-typedef struct omp_launch {
-    int64_t items;
+typedef struct omp_grid {
+    int device;
     int teams;
-    int threads;
-    int64_t share; /* the items of one thread, if there is one team */
-} omp_launch;
+    int threads; /* in a team */
+} omp_grid;
 
-omp_launch omp_plan_launch(const axf_queue *queue, int64_t items);
+typedef void (*omp_region)(omp_grid grid, void *job, int64_t begin, int64_t end);
+
+axfold_status omp_launch(const axf_queue *queue, omp_region region, void *job, int64_t items,
+                         axfold_error *error);
 
 #define OMP_PRAGMA(text) _Pragma(#text)
-
-/* OMP_EACH_ITEM runs function(&job, item) for each item. job is a variable of the caller, which
- * goes to the device and comes back. */
 
 #ifdef __clang__
 
 #define OMP_LANES 1
 #define OMP_TEAM_THREADS 256
 
-#define OMP_EACH_ITEM(queue, count, function)                                                      \
-    do {                                                                                           \
-        omp_launch launch_ = omp_plan_launch(queue, count);                                        \
-        int64_t end_ = launch_.items;                                                              \
-        OMP_PRAGMA(omp target teams distribute parallel for device((queue)->device)                \
-                   num_teams(launch_.teams) thread_limit(launch_.threads)                          \
-                   num_threads(launch_.threads) map(tofrom : job) firstprivate(end_))              \
-        for (int64_t item_ = 0; item_ < end_; item_++) {                                           \
-            function(&job, item_);                                                                 \
-        }                                                                                          \
-    } while (0)
+#define OMP_TARGET_LOOP(function)                                                                  \
+    OMP_PRAGMA(omp target teams distribute parallel for device(grid.device) num_teams(teams)       \
+               thread_limit(grid.threads) num_threads(grid.threads) map(tofrom : job[0 : 1]))      \
+    for (int64_t item = begin; item < end; item++) {                                               \
+        function(job, item);                                                                       \
+    }
 
 #else
 
 /* gcc makes an OpenMP thread a warp, and only `simd` lanes the threads in it.
  *
- * A team is one warp, and `parallel` stays on the host, where each thread runs a target region of
- * its own. On a device, `parallel` brings in libgomp's barriers and malloc, which cost up to a
- * millisecond a launch and, in gcc 12, now and then abort the process. */
+ * A team is one warp. `parallel` would bring in the device libgomp's barriers and malloc, which
+ * cost up to a millisecond a launch, and with which gcc 12's code aborts now and then. */
 #define OMP_LANES 32
 #define OMP_TEAM_THREADS 1
 
@@ -61,30 +57,32 @@ omp_launch omp_plan_launch(const axf_queue *queue, int64_t items);
 #define OMP_TEAMS_LIMIT thread_limit(1)
 #endif
 
-#define OMP_EACH_ITEM(queue, count, function)                                                      \
-    do {                                                                                           \
-        omp_launch launch_ = omp_plan_launch(queue, count);                                        \
-        OMP_PRAGMA(omp parallel for num_threads(launch_.threads))                                  \
-        for (int thread_ = 0; thread_ < launch_.threads; thread_++) {                              \
-            int64_t begin_ = thread_ * launch_.share;                                              \
-            int64_t end_ = axf_min(begin_ + launch_.share, launch_.items);                         \
-            int teams_ = launch_.teams;                                                            \
-            OMP_PRAGMA(omp target device((queue)->device) OMP_TARGET_LIMIT map(tofrom              \
-                                                                               : job)              \
-                           firstprivate(begin_, end_, teams_))                                     \
-            OMP_PRAGMA(omp teams distribute num_teams(teams_)                                      \
-                           OMP_TEAMS_LIMIT dist_schedule(static, 1))                               \
-            for (int64_t first_ = begin_; first_ < end_; first_ += OMP_LANES) {                    \
-                OMP_PRAGMA(omp simd)                                                               \
-                for (int lane_ = 0; lane_ < OMP_LANES; lane_++) {                                  \
-                    if (first_ + lane_ < end_) {                                                   \
-                        function(&job, first_ + lane_);                                            \
-                    }                                                                              \
-                }                                                                                  \
+#define OMP_TARGET_LOOP(function)                                                                  \
+    OMP_PRAGMA(omp target device(grid.device) OMP_TARGET_LIMIT map(tofrom : job [0:1]))            \
+    OMP_PRAGMA(omp teams distribute num_teams(teams) OMP_TEAMS_LIMIT dist_schedule(static, 1))     \
+    for (int64_t first = begin; first < end; first += OMP_LANES) {                                 \
+        OMP_PRAGMA(omp simd)                                                                       \
+        for (int lane = 0; lane < OMP_LANES; lane++) {                                             \
+            if (first + lane < end) {                                                              \
+                function(job, first + lane);                                                       \
             }                                                                                      \
         }                                                                                          \
-    } while (0)
+    }
 
 #endif
+
+/* Defines name(queue, job, items, error), which runs function(job, item) for each item. The job
+ * goes to the device and comes back. */
+#define OMP_KERNEL(name, type, function)                                                           \
+    typedef type name##_job;                                                                       \
+    static void name##_region(omp_grid grid, void *untyped, int64_t begin, int64_t end) {          \
+        name##_job *job = untyped;                                                                 \
+        int teams = grid.teams;                                                                    \
+        OMP_TARGET_LOOP(function)                                                                  \
+    }                                                                                              \
+    static axfold_status name(const axf_queue *queue, name##_job *job, int64_t items,              \
+                              axfold_error *error) {                                               \
+        return omp_launch(queue, name##_region, job, items, error);                                \
+    }
 
 #endif

@@ -23,22 +23,26 @@ AXF_INLINE void merge_item(merging *job, int64_t item) {
 
 #pragma omp end declare target
 
-static void run_merge(axf_queue *queue, const double *parts, int64_t count, int64_t groups,
-                      omp_outlet *out) {
+OMP_KERNEL(launch_merge, merging, merge_item)
+
+static axfold_status run_merge(axf_queue *queue, const double *parts, int64_t count, int64_t groups,
+                               omp_outlet *out, axfold_error *error) {
     merging job = {parts, count, groups, *out};
-    OMP_EACH_ITEM(queue, groups * out->result.outputs, merge_item);
+    AXF_TRY(launch_merge(queue, &job, groups * out->result.outputs, error));
     *out = job.out;
+    return AXFOLD_OK;
 }
 
-static void merge_parts(axf_queue *queue, double *parts, int64_t count, omp_outlet *out) {
+static axfold_status merge_parts(axf_queue *queue, double *parts, int64_t count, omp_outlet *out,
+                                 axfold_error *error) {
     /* Many parts are first merged among themselves, in place, rather than all by one item. */
     if (count > 128) {
         omp_outlet fewer = {.use = OMP_KEEP_PART, .enclosures = parts, .result = out->result};
         int64_t groups = (int64_t)sqrt((double)count);
-        run_merge(queue, parts, count, groups, &fewer);
+        AXF_TRY(run_merge(queue, parts, count, groups, &fewer, error));
         count = groups;
     }
-    run_merge(queue, parts, count, 1, out);
+    return run_merge(queue, parts, count, 1, out, error);
 }
 
 axfold_status omp_open_parts(axf_queue *queue, int64_t parts, const omp_outlet *out,
@@ -53,12 +57,13 @@ axfold_status omp_open_parts(axf_queue *queue, int64_t parts, const omp_outlet *
     return AXFOLD_OK;
 }
 
-void omp_close_parts(axf_queue *queue, int64_t parts, const omp_outlet *own, omp_outlet *out) {
+axfold_status omp_close_parts(axf_queue *queue, int64_t parts, const omp_outlet *own,
+                              omp_outlet *out, axfold_error *error) {
     if (parts > 1) {
-        merge_parts(queue, own->enclosures, parts, out);
-    } else {
-        *out = *own;
+        return merge_parts(queue, own->enclosures, parts, out, error);
     }
+    *out = *own;
+    return AXFOLD_OK;
 }
 
 axfold_status omp_open_outlet(axf_queue *queue, const axf_result *result, omp_outlet *out,
@@ -78,7 +83,7 @@ axfold_status omp_settle(axf_queue *queue, double *enclosures, int parts, const 
                          axf_doubts *doubts, axfold_error *error) {
     omp_outlet out;
     AXF_TRY(omp_open_outlet(queue, result, &out, error));
-    merge_parts(queue, enclosures, parts, &out);
+    AXF_TRY(merge_parts(queue, enclosures, parts, &out, error));
     omp_close_outlet(&out, doubts);
     return AXFOLD_OK;
 }

@@ -47,6 +47,7 @@ void omp_close_outlet(const omp_outlet *out, axf_doubts *doubts);
 axfold_status omp_open_parts(axf_queue *queue, int64_t parts, const omp_outlet *out,
                              omp_outlet *own, axfold_error *error);
 /* Passes on what the items gave it. */
-void omp_close_parts(axf_queue *queue, int64_t parts, const omp_outlet *own, omp_outlet *out);
+axfold_status omp_close_parts(axf_queue *queue, int64_t parts, const omp_outlet *own,
+                              omp_outlet *out, axfold_error *error);
 
 #endif

@@ -13,7 +13,7 @@ typedef struct omp_buffer {
 struct axf_queue {
     int device; /* OpenMP's number, which is that of the host if there is no other */
     bool on_device;
-    int threads; /* on the host */
+    axf_queue_setup host; /* its threads, for when there is no device */
     omp_buffer partials;
     omp_buffer doubts;
     omp_buffer staging;

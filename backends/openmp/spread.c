@@ -50,7 +50,8 @@ void omp_plan_spread(const axf_queue *queue, const axf_terms *terms, int64_t col
     omp_lay_rows(&terms->reduced, spread);
     spread->row_count = terms->terms / run * axf_pieces(run, spread->interleave);
 
-    int64_t wanted = queue->on_device ? OMP_DEVICE_THREADS : (int64_t)queue->threads * OMP_LANES;
+    int64_t wanted =
+        queue->on_device ? OMP_DEVICE_THREADS : (int64_t)queue->host.threads * OMP_LANES;
     int64_t splits = axf_max(1, wanted / (columns * spread->interleave));
     spread->span = axf_clamp(axf_pieces(spread->row_count, splits), WORTHWHILE, AXF_MAX_RUN);
     spread->parts = axf_pieces(spread->row_count, spread->span) * spread->interleave;

@@ -123,19 +123,21 @@ AXF_INLINE void short_item(summing *job, int64_t item) {
 
 #pragma omp end declare target
 
+OMP_KERNEL(launch_sum, summing, sum_item)
+OMP_KERNEL(launch_short, summing, short_item)
+
 static axfold_status run_sum(axf_queue *queue, const axf_terms *terms, omp_outlet *out,
                              axfold_error *error) {
     summing job = {.terms = *terms, .out = *out};
     if (terms->terms <= FEW_TERMS && terms->type >= AXF_F32 && !terms->skip_nan) {
-        OMP_EACH_ITEM(queue, axf_pieces(terms->outputs, 32L * AT_ONCE) * 32, short_item);
+        AXF_TRY(launch_short(queue, &job, axf_pieces(terms->outputs, 32L * AT_ONCE) * 32, error));
         *out = job.out;
         return AXFOLD_OK;
     }
     omp_plan_spread(queue, terms, terms->outputs, &job.spread);
     AXF_TRY(omp_open_parts(queue, job.spread.parts, out, &job.out, error));
-    OMP_EACH_ITEM(queue, job.spread.items, sum_item);
-    omp_close_parts(queue, job.spread.parts, &job.out, out);
-    return AXFOLD_OK;
+    AXF_TRY(launch_sum(queue, &job, job.spread.items, error));
+    return omp_close_parts(queue, job.spread.parts, &job.out, out, error);
 }
 
 axfold_status omp_sum(axf_queue *queue, const axf_terms *terms, const axf_result *result,

@@ -80,8 +80,6 @@ int main(int argc, char **argv) {
     }
     if (strcmp(current_target->name, "openmp-host") == 0) {
         setenv("OMP_TARGET_OFFLOAD", "DISABLED", 1);
-        /* On a busy machine, threads that spin make each short kernel take a time slice. */
-        setenv("OMP_WAIT_POLICY", "PASSIVE", 0);
     }
 
 #define LIST_CASE(name) scratch_test(name),

@@ -50,7 +50,6 @@ add_dependencies(test_guest guest_files pretend_device)
 foreach(target cpu pretend openmp cuda)
   add_test(NAME guest_${target} COMMAND test_guest ${target})
   set_tests_properties(guest_${target} PROPERTIES SKIP_RETURN_CODE 77
-                       ENVIRONMENT OMP_WAIT_POLICY=passive
                        FAIL_REGULAR_EXPRESSION "HDF5-DIAG|HDF5: infinite loop")
 endforeach()
 

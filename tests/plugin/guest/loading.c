@@ -17,7 +17,7 @@ static int64_t heap_bytes(void) {
     return (int64_t)(sanitizers ? sanitizers() : heap.uordblks + heap.hblkhd);
 }
 
-/* A thread that has been joined may still be listed for a moment, and OpenMP joins none. */
+/* A thread that has been joined may still be listed for a moment. */
 static int settled_threads(int expected) {
     for (int i = 0; i < 5000 && count_entries("/proc/self/task") > expected; i++) {
         usleep(1000);

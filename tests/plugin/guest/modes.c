@@ -189,6 +189,6 @@ void a_hosts_signals_interrupt_nothing(void **state) {
     sigaction(SIGALRM, &before, NULL);
     assert_int_equal(as_expected, trial_count());
     assert_true(ticks > 0);
-    /* The threads of CUDA and of OpenMP are not ours to mask. */
+    /* The threads of a GPU's driver are not ours to mask. */
     assert_true(strays == 0 || strcmp(target, "cpu") != 0);
 }
