@@ -100,8 +100,12 @@ axfold_status io_file_open(const char *name, hid_t *file, axfold_error *error) {
     *file = H5I_INVALID_HID;
     struct stat info;
     if (stat(name, &info) != 0) {
+        const char *hint = name[0] == '~' ? "; only a shell expands '~', so give the full name"
+                           : errno == ENOENT && strpbrk(name, "*?[")
+                               ? "; a name is a pattern only with the option glob"
+                               : "";
         return IO_FAIL(error, AXFOLD_BAD_INPUT, "cannot open the file: %s%s", strerror(errno),
-                       name[0] == '~' ? "; only a shell expands '~', so give the full name" : "");
+                       hint);
     }
     if (!S_ISREG(info.st_mode)) { /* opening a pipe would wait for ever */
         return IO_FAIL(error, AXFOLD_BAD_INPUT, "%s, not an HDF5 file",

@@ -49,8 +49,22 @@ static int note_folder(const char *folder, int code) {
     return 1;
 }
 
+/* Whether a whole part of the name is `**`, with which shells and Python span folders. */
+static bool is_recursive(const char *pattern) {
+    for (const char *at = strstr(pattern, "**"); at; at = strstr(at + 1, "**")) {
+        if ((at == pattern || at[-1] == '/') && (at[2] == '/' || at[2] == '\0')) {
+            return true;
+        }
+    }
+    return false;
+}
+
 axfold_status io_match(const char *pattern, io_matches *matches, axfold_error *error) {
     *matches = (io_matches){0};
+    if (is_recursive(pattern)) {
+        return AXFOLD_FAIL(error, AXFOLD_INVALID, NULL,
+                           "%s: ** does not span folders here; give one * for each level", pattern);
+    }
     glob_t *found = calloc(1, sizeof *found);
     int code = found ? glob(pattern, GLOB_NOSORT, note_folder, found) : GLOB_NOSPACE;
     matches->owner = found;

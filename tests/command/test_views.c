@@ -117,6 +117,10 @@ static void patterns_that_are_wrong(void **state) {
     (void)state;
     write_runs();
     expect_failure("sum x=runs/*.h5:/A", 3, "runs/*.h5:/A: cannot open the file");
+    expect_failure("sum x=runs/*.h5:/A", 3, "a pattern only with the option glob");
+    expect_failure("sum x=**/*.h5:/A x.glob=true", 2, "** does not span folders");
+    expect_failure("sum x=runs/**:/A x.glob=true", 2, "** does not span folders");
+    expect_success("sum x=runs/run**.h5:/A x.glob=true");
     expect_failure("sum x=runs/*.nc:/A x.glob=true", 3, "no file matches runs/*.nc");
     expect_failure("sum x=[1,2] x.glob=true", 2, "x is not in a file");
     expect_failure("sum x=runs/*.h5:/A x.glob=true -o runs/run7.h5:/A --force", 5, "run7.h5");
