@@ -7,9 +7,9 @@
 enum { MAX_DEPTH = 16 };
 
 const char *axf_kind_name(const axfold_value *value) {
-    static const char *const names[] = {"nothing",   "true or false", "an integer",
-                                        "a number",  "text",          "an array",
-                                        "a dataset", "a list",        "a record"};
+    static const char *const names[] = {"nothing",       "true or false", "an integer",
+                                        "a real number", "text",          "an array",
+                                        "a dataset",     "a list",        "a record"};
     return value->kind <= AXFOLD_RECORD ? names[value->kind] : "a value of an unknown kind";
 }
 

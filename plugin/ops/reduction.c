@@ -9,7 +9,8 @@
 
 const axfold_port axf_axes_port = {
     AXF_PORT_OF("axes", AXFOLD_PORT_AXES),
-    .help = "The logical axes to reduce, from 0; negative ones count from the end. Default: all."};
+    .help = "The logical axes to reduce: numbers from 0, or names of dimensions. Negative ones "
+            "count from the end. Default: all."};
 const axfold_port axf_keepdims_port = {AXF_PORT_OF("keepdims", AXFOLD_PORT_BOOL),
                                        .default_text = "false",
                                        .help = "Keep the reduced axes, with an extent of 1."};

@@ -58,7 +58,7 @@ static void wrong_parameters_are_named(void **state) {
     expect_refusal((axfold_call){0}, AXFOLD_INVALID, "x", "sum needs the argument 'x'");
     expect_bad_parameter("axis", axfold_integer(0), "it takes x, axes, dtype");
     expect_bad_parameter("x", small_array(), "given twice");
-    expect_bad_parameter("axes", axfold_real(1), "not a number");
+    expect_bad_parameter("axes", axfold_real(1), "not a real number");
     expect_bad_parameter("axes", axfold_integer(2), "axis 2 is out of range");
     expect_bad_parameter("axes", axfold_integer(-3), "has axes 0 to 1");
     expect_bad_parameter("axes", integer_list(&axes, 2, (int64_t[]){1, -1}), "1 is repeated");
