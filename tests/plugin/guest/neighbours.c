@@ -61,7 +61,7 @@ void the_hosts_hdf5_keeps_its_files_and_handler(void **state) {
     assert_memory_equal(offsets, ((int[]){3, 200}), 2 * sizeof(int));
     H5Eset_auto2(H5E_DEFAULT, usual, usual_data);
 
-    /* Between calls the plugin holds nothing of HDF5's, so the host may even shut it down. */
+    /* Between calls the plugin holds no file of HDF5's, so the host may even shut it down. */
     H5close();
     perform_all();
 }
