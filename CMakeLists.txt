@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(axfold VERSION 0.1.0 LANGUAGES C
+project(axfold VERSION 1.0.0 LANGUAGES C
         DESCRIPTION "Correctly rounded sums over HDF5 arrays, on CPU and GPU")
 
 option(AXFOLD_CUDA "Build the CUDA backend if nvcc is found" ON)
