@@ -9,14 +9,6 @@
 
 enum { MAX_THREADS = 1024 };
 
-void axf_adopt(void *own, size_t size, const void *theirs) {
-    memset(own, 0, size);
-    if (theirs) {
-        uint32_t their_size = *(const uint32_t *)theirs;
-        memcpy(own, theirs, their_size < size ? their_size : size);
-    }
-}
-
 /* What the host had set on this thread when it made the running call. */
 typedef struct host_mode {
     fenv_t *environment; /* NULL outside a call */
@@ -176,7 +168,7 @@ axfold_status axf_create_context(const axfold_options *options, axfold_context *
     if (!context) {
         return AXF_OUT_OF_MEMORY(error);
     }
-    axf_adopt(&context->options, sizeof context->options, options);
+    axfold_adopt(&context->options, sizeof context->options, options);
     fenv_t saved;
     axf_enter(&saved);
     axfold_status status = set_up(context, error);

@@ -59,9 +59,6 @@ axfold_status axf_context_limits(axfold_context *context, uint32_t *threads, uin
                                  axfold_error *error);
 void axf_leave_ledger(axf_ledger *ledger);
 
-/* Copies the fields of a host's struct that both sides know, and zeroes the others. */
-void axf_adopt(void *own, size_t size, const void *theirs);
-
 /* Every call runs between these two: in the default floating-point environment and the C locale,
  * and safe from pthread_cancel, whatever the host has set. They may nest. */
 void axf_enter(fenv_t *saved);

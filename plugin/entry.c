@@ -80,7 +80,7 @@ static const axfold_plugin table = {
 __attribute__((visibility("default"))) axfold_status
 axfold_entry(const axfold_host *given, const axfold_plugin **plugin, axfold_error *error) {
     axfold_host host;
-    axf_adopt(&host, sizeof host, given);
+    axfold_adopt(&host, sizeof host, given);
     if (!plugin || host.struct_size == 0) {
         return AXFOLD_FAIL(error, AXFOLD_INVALID, NULL,
                            "the entry call needs a host with its struct_size, and a place for the "

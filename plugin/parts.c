@@ -11,7 +11,7 @@ static axfold_status add_parts(const axfold_value *item, const char *argument, a
                               error));
     if (!axfold_member_integer(item->options, glob.name)) {
         axfold_value own;
-        axf_adopt(&own, sizeof own, item);
+        axfold_adopt(&own, sizeof own, item);
         axf_put(values, all, NULL, own);
         return AXFOLD_OK;
     }

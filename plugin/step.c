@@ -309,7 +309,7 @@ static axfold_status take_step(const axfold_operation *operation, axfold_context
     axfold_error own = {.struct_size = sizeof own};
     axf_step step = {
         .operation = operation, .context = context, .planning = planning, .error = &own};
-    axf_adopt(&step.call, sizeof step.call, call);
+    axfold_adopt(&step.call, sizeof step.call, call);
     axf_start_progress(context, 0);
     fenv_t saved;
     axf_enter(&saved);

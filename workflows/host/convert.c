@@ -17,6 +17,12 @@ axfold_value *value_keep(scope *s, axfold_value value) {
     return kept;
 }
 
+axfold_value *value_adopt(scope *s, const axfold_value *value) {
+    axfold_value own;
+    axfold_adopt(&own, sizeof own, value);
+    return value_keep(s, own);
+}
+
 void value_append(scope *s, axfold_value *parent, const char *name, const axfold_value *item) {
     size_t count = (size_t)parent->count++;
     const axfold_value **items = scope_grow(s, parent->items, count, sizeof(const axfold_value *));

@@ -6,6 +6,8 @@
 
 /* A copy in the scope that borrows what the original points to, and is never released. */
 axfold_value *value_keep(scope *s, axfold_value value) __attribute__((returns_nonnull));
+/* The same of a plugin's value, which is shorter if its header was older. */
+axfold_value *value_adopt(scope *s, const axfold_value *value) __attribute__((returns_nonnull));
 /* Adds to a list (name is NULL) or a record that began empty. */
 void value_append(scope *s, axfold_value *parent, const char *name, const axfold_value *item);
 

@@ -25,7 +25,7 @@ static bool is_number(const axfold_value *value) {
 }
 
 static const axfold_value *number_as_array(scope *s, const axfold_value *number) {
-    axfold_value *kept = value_keep(s, *number);
+    axfold_value *kept = value_adopt(s, number);
     axfold_value array = axfold_array(&kept->integer, axfold_dtype_named("int64"), 0, NULL, NULL);
     if (number->kind == AXFOLD_REAL) {
         array = axfold_array(&kept->real, axfold_dtype_named("float64"), 0, NULL, NULL);
@@ -50,7 +50,7 @@ static const axfold_value *resolve(scope *s, const handover *h, const axfold_val
     } else if (value->kind == AXFOLD_FILE) {
         status = h->plugins->files->read(builtin->context, value, &resolved, &error);
     } else {
-        status = builtin->table->copy(builtin->context, value, NULL, &resolved, &error);
+        status = builtin->table.copy(builtin->context, value, NULL, &resolved, &error);
     }
     handles_add(s, h->copies, resolved);
     return succeeded(s, status, &error, field_place(h->fields, error.argument)) ? resolved : NULL;
@@ -70,22 +70,22 @@ static bool can_reach(const handover *h, int32_t device) {
 }
 
 static const axfold_value *move_to_host(scope *s, const handover *h, const axfold_value *array) {
-    axfold_value *moved = value_keep(s, *array);
+    axfold_value *moved = value_adopt(s, array);
     if (h->planning) {
         moved->array.device = (axfold_device){AXFOLD_DEVICE_CPU, 0};
         return moved;
     }
-    const plugin *mover = h->maker && h->maker->table->copy ? h->maker : h->plugins->builtin;
+    const plugin *mover = h->maker && h->maker->table.copy ? h->maker : h->plugins->builtin;
     if (h->maker && mover != h->maker && array->array.device.device_type == AXFOLD_DEVICE_OPENMP) {
         scope_fail(s, AXFOLD_UNSUPPORTED, h->fields->where,
                    "the plugin %s left a result on an OpenMP device and cannot copy it back",
-                   h->maker->table->name);
+                   h->maker->table.name);
         return NULL;
     }
     axfold_value *copy = NULL;
     axfold_error error = NO_ERROR;
     moved->options = NULL;
-    if (!succeeded(s, mover->table->copy(mover->context, moved, NULL, &copy, &error), &error,
+    if (!succeeded(s, mover->table.copy(mover->context, moved, NULL, &copy, &error), &error,
                    h->fields->where)) {
         return NULL;
     }
@@ -108,7 +108,7 @@ static const axfold_value *hand_over_array(scope *s, const handover *h, const ax
 static const axfold_value *adapt(scope *s, const handover *h, const axfold_value *value);
 
 static const axfold_value *hand_over_items(scope *s, const handover *h, const axfold_value *value) {
-    axfold_value *rebuilt = value_keep(s, *value);
+    axfold_value *rebuilt = value_adopt(s, value);
     rebuilt->count = 0;
     bool is_matrix = is_sparse(value);
     for (uint64_t i = 0; i < value->count; i++) {
@@ -174,7 +174,7 @@ static bool is_complete(scope *s, const handover *h, const axfold_value *value) 
     scope_fail(s, AXFOLD_BAD_INPUT, h->fields->where,
                "the element%s is missing, and the plugin %s would take it for a value; the option "
                "raw=true takes the stored numbers as they are",
-               where, h->reader->table->name);
+               where, h->reader->table.name);
     return false;
 }
 

@@ -126,7 +126,7 @@ bool show_devices(scope *s, const registry *plugins, bool as_json) {
     const plugin *builtin = plugins->builtin;
     axfold_value *backends = NULL;
     axfold_error error = NO_ERROR;
-    if (!succeeded(s, builtin->table->backends(builtin->context, &backends, &error), &error,
+    if (!succeeded(s, builtin->table.backends(builtin->context, &backends, &error), &error,
                    NOWHERE)) {
         return false;
     }

@@ -36,7 +36,7 @@ const axfold_value *operand_value(scope *s, const job *j, const operand *o, bool
     if (!found) {
         return NULL;
     }
-    axfold_value *view = value_keep(s, *found);
+    axfold_value *view = value_adopt(s, found);
     view->options = o->value.options;
     return view;
 }

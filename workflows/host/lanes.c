@@ -23,7 +23,7 @@ bool lanes_divide(scope *s, const batch *b, lanes *divided) {
     uint32_t threads = 0;
     uint64_t memory = 0;
     axfold_error error = NO_ERROR;
-    if (!succeeded(s, builtin->table->limits(builtin->context, &threads, &memory, &error), &error,
+    if (!succeeded(s, builtin->table.limits(builtin->context, &threads, &memory, &error), &error,
                    NOWHERE)) {
         return false;
     }

@@ -215,7 +215,7 @@ static void json_operation(json *out, const operation *found) {
     const axfold_operation *op = &found->about;
     json_open(out, NULL, '{');
     json_text(out, "name", op->name);
-    json_text(out, "plugin", found->owner->table->name);
+    json_text(out, "plugin", found->owner->table.name);
     json_text(out, "grade", grade(op).key);
     json_text(out, "summary", op->summary);
     json_text(out, "help", op->help);

@@ -1,5 +1,7 @@
 #include "plugins.h"
 
+#include <axfold/helpers.h>
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -16,6 +18,9 @@
 #define INSTALLED_PLUGIN_FOLDER BUILT_PLUGIN_FOLDER
 #endif
 
+/* The command needs nothing newer, and so a plugin of any age must serve it. */
+#define FIRST_ABI_VERSION ((uint32_t)AXFOLD_ABI_MAJOR << 16)
+
 typedef struct loading {
     scope *s;
     registry *r;
@@ -26,26 +31,30 @@ typedef struct loading {
 static axfold_status register_operation(void *user, const axfold_operation *offered) {
     static const axfold_port *const no_ports[] = {NULL};
     loading *l = user;
-    if (!offered || offered->struct_size < sizeof *offered || !offered->name || !offered->plan ||
-        !offered->run) {
+    axfold_operation about;
+    axfold_adopt(&about, sizeof about, offered);
+    if (!about.name || !about.plan || !about.run) {
         l->refusal = "one of its operations lacks its size, name, plan or run";
         return AXFOLD_INVALID;
     }
-    const operation *taken = registry_find(l->r, offered->name);
-    if (taken) {
+    /* Axfold's own gives way, or each operation that it gains could break somebody's plugin. */
+    const operation *taken = registry_find(l->r, about.name);
+    if (taken && taken->owner != l->r->builtin) {
         l->refusal = scope_format(l->s, "the operation %s is already in %s",
-                                  quoted(l->s, offered->name), taken->owner->file);
+                                  quoted(l->s, about.name), taken->owner->file);
         return AXFOLD_INVALID;
     }
+    about.summary = about.summary ? about.summary : "";
+    about.help = about.help ? about.help : "";
+    about.inputs = about.inputs ? about.inputs : no_ports;
+    about.parameters = about.parameters ? about.parameters : no_ports;
+    about.results = about.results ? about.results : no_ports;
     operation *added = scope_alloc(l->s, 1, sizeof *added);
-    *added = (operation){*offered, offered, l->loaded};
-    added->about.summary = offered->summary ? offered->summary : "";
-    added->about.help = offered->help ? offered->help : "";
-    added->about.inputs = offered->inputs ? offered->inputs : no_ports;
-    added->about.parameters = offered->parameters ? offered->parameters : no_ports;
-    added->about.results = offered->results ? offered->results : no_ports;
-    table_put(l->s, &l->r->operations, offered->name, added);
-    names_add(l->s, &l->r->names, offered->name);
+    *added = (operation){about, offered, l->loaded};
+    table_put(l->s, &l->r->operations, about.name, added);
+    if (!taken) {
+        names_add(l->s, &l->r->names, about.name);
+    }
     return AXFOLD_OK;
 }
 
@@ -65,12 +74,14 @@ static bool enter(scope *s, registry *r, plugin *loaded) {
             "it is a library but no plugin: it does not export " AXFOLD_ENTRY_SYMBOL);
     }
     loading l = {s, r, loaded, NULL};
-    axfold_host host = {sizeof host, AXFOLD_ABI_VERSION, &l, register_operation};
+    axfold_host host = {sizeof host, FIRST_ABI_VERSION, &l, register_operation};
     axfold_error error = NO_ERROR;
-    bool entered = succeeded(s, entry(&host, &loaded->table, &error), &error, NOWHERE);
-    const axfold_plugin *table = loaded->table;
+    const axfold_plugin *offered = NULL;
+    bool entered = succeeded(s, entry(&host, &offered, &error), &error, NOWHERE);
+    axfold_plugin *table = &loaded->table;
+    axfold_adopt(table, sizeof *table, offered);
     /* First, as nothing else in the tables of another major version can be judged. */
-    if (table && table->abi_version && table->abi_version >> 16 != AXFOLD_ABI_MAJOR) {
+    if (table->abi_version && table->abi_version >> 16 != AXFOLD_ABI_MAJOR) {
         return unavailable(s, loaded->file,
                            scope_format(s,
                                         "it serves interface version %u.%u, and this command "
@@ -81,8 +92,7 @@ static bool enter(scope *s, registry *r, plugin *loaded) {
     if (!entered || l.refusal) {
         return unavailable(s, loaded->file, l.refusal ? l.refusal : s->message);
     }
-    return (table && table->struct_size >= sizeof *table && table->abi_version && table->name &&
-            table->version) ||
+    return (table->abi_version && table->name && table->version) ||
            unavailable(s, loaded->file, "its table lacks its size, name or versions");
 }
 
@@ -135,8 +145,8 @@ static bool load(scope *s, registry *r, const char *file, const axfold_options *
         return false;
     }
     axfold_error error = NO_ERROR;
-    return !loaded->table->create_context ||
-           succeeded(s, loaded->table->create_context(options, &loaded->context, &error), &error,
+    return !loaded->table.create_context ||
+           succeeded(s, loaded->table.create_context(options, &loaded->context, &error), &error,
                      NOWHERE);
 }
 
@@ -169,7 +179,7 @@ static bool load_builtin(scope *s, registry *r, const axfold_options *options) {
     if (!load(s, r, file, options)) {
         return false;
     }
-    const axfold_plugin *table = r->builtin->table;
+    const axfold_plugin *table = &r->builtin->table;
     r->files = table->extension ? table->extension(AXFOLD_FILES_EXTENSION) : NULL;
     return (r->files && table->copy && table->backends) ||
            unavailable(s, file, "it lacks the services that the command needs");
@@ -186,8 +196,8 @@ bool registry_open(scope *s, registry *r, const name_list *extra, const axfold_o
 
 void registry_close(registry *r) {
     for (const plugin *each = r->builtin; each; each = each->next) {
-        if (each->context && each->table->destroy_context) {
-            each->table->destroy_context(each->context);
+        if (each->context && each->table.destroy_context) {
+            each->table.destroy_context(each->context);
         }
     }
     r->builtin = NULL;

@@ -8,7 +8,7 @@ typedef struct plugin {
     struct plugin *next;
     const char *file;
     void *library;
-    const axfold_plugin *table;
+    axfold_plugin table; /* with NULL in the slots that it is too old for */
     axfold_context *context;
 } plugin;
 

@@ -118,8 +118,8 @@ static const char *inputs_text(scope *s, const job *j, const step *last, bool *t
         if (owner != j->flow->plugins->builtin && !names_have(plugins.items, owner->file)) {
             names_add(s, &plugins, owner->file);
             json_open(out, NULL, '{');
-            json_text(out, "plugin", owner->table->name);
-            json_text(out, "version", owner->table->version);
+            json_text(out, "plugin", owner->table.name);
+            json_text(out, "version", owner->table.version);
             json_close(out, '}');
         }
     }

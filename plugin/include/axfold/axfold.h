@@ -6,7 +6,11 @@
  * Rules for everything below:
  *  - A struct that begins with struct_size only ever grows at its end. Whoever fills it in sets
  *    struct_size to its own sizeof, the reader touches only the fields that both sides know, and
- *    zero always means the default.
+ *    zero always means the default. So copy another's struct by its struct_size, not by assignment.
+ *  - Later versions add constants, operations, optional ports, choices, members of results and
+ *    backends, so find each by name. An unknown status is a failure, and an unknown grade is NONE.
+ *    Log levels rise with their weight. An unknown port flag is ignored, and an unknown port type
+ *    makes only that port unusable. An unknown kind, dtype or device is refused, except in meta.
  *  - Arguments are borrowed for the call. Tables and descriptions of operations are static. A value
  *    that a call returns belongs to the caller until it calls that value's release.
  *  - A context serves one thread at a time; contexts are independent of each other. Callbacks run
@@ -139,7 +143,8 @@ struct axfold_value {
      * error. axfold_files lists the known ones. */
     const axfold_value *options;
 
-    /* A record of facts about the value, or NULL. Readers pass over names that they do not know.
+    /* A record of facts about the value, or NULL. Readers pass over names that they do not know,
+     * so a new fact that changes what the elements mean goes only to a host that asks for it.
      *   order           TEXT     "row_major" or "column_major"
      *   order_rule      TEXT     what decided the order of a dataset
      *   dims            LIST     a TEXT name for each axis, empty where it has none
@@ -271,7 +276,9 @@ struct axfold_operation {
 
 typedef struct axfold_host {
     uint32_t struct_size;
-    uint32_t abi_version; /* AXFOLD_ABI_VERSION of the header that the host was built with */
+    /* The oldest version with all that the host needs; AXFOLD_ABI_VERSION is always enough. The
+     * plugin's table tells how much more it has. */
+    uint32_t abi_version;
     void *user;
     /* Called once for each operation, during the entry call only. A status other than AXFOLD_OK
      * ends that call with the same status. */
@@ -340,7 +347,7 @@ typedef struct axfold_files {
     axfold_status (*describe)(axfold_context *context, const axfold_value *location,
                               axfold_value **result, axfold_error *error);
     /* A record of every dataset and sparse group at or below the location, named by its path: a
-     * description, or a TEXT that says why it cannot be read. */
+     * description, or a TEXT that says why it cannot be read. Takes no options. */
     axfold_status (*list)(axfold_context *context, const axfold_value *location,
                           axfold_value **result, axfold_error *error);
     /* A whole dataset, or the record of a sparse group, in host memory. Packed values are unpacked,

@@ -9,6 +9,16 @@
 #include <stdio.h>
 #include <string.h>
 
+/* Copies the fields that both sides know of a struct that begins with struct_size, and zeroes the
+ * others. size is that of *own, and theirs may be NULL. */
+static inline void axfold_adopt(void *own, size_t size, const void *theirs) {
+    memset(own, 0, size);
+    if (theirs) {
+        uint32_t their_size = *(const uint32_t *)theirs;
+        memcpy(own, theirs, their_size < size ? their_size : size);
+    }
+}
+
 /* ---- Errors ---------------------------------------------------------------------------------- */
 
 /* Fills in the error, if there is one. argument may be NULL. */
