@@ -4,7 +4,6 @@ import json
 import os
 import resource
 import shutil
-import statistics
 import tempfile
 import time
 from collections.abc import Callable
@@ -17,7 +16,7 @@ from measure import Rows, bar, check_sums, milliseconds, require, row, table
 
 FILES = 1000
 SHAPE = (64, 256)
-REPEATS = 3
+ROUNDS = 9
 FLOW = "steps:\n- op: sum\n  x: ${input}:/x\n  axes: 0\n  output: ${stem}.h5:/s\n"
 
 
@@ -45,25 +44,19 @@ def processor_seconds() -> float:
     return sum(usage.ru_utime + usage.ru_stime for usage in both)
 
 
-def timed(work: Callable[[], object], fresh: Path | None = None) -> tuple[float, float]:
-    """The median wall and processor times. Each run starts without the folder `fresh`."""
-    walls, processor = [], []
-    for _ in range(REPEATS):
-        if fresh:
-            shutil.rmtree(fresh, ignore_errors=True)
-        os.sync()
-        start, used = time.perf_counter(), processor_seconds()
-        work()
-        walls.append(time.perf_counter() - start)
-        processor.append(processor_seconds() - used)
-    return statistics.median(walls), statistics.median(processor)
+def timed(work: Callable[..., object], *arguments: object) -> tuple[float, float]:
+    """The wall and processor times."""
+    os.sync()
+    start, used = time.perf_counter(), processor_seconds()
+    work(*arguments)
+    return time.perf_counter() - start, processor_seconds() - used
 
 
 def compare(name: str, axfold: Path, backend: str, parent: Path) -> None:
     table(f"{FILES:,} files of 64 KiB {name}, ms", "Run", "Wall", "Processor", "Python / this")
     with tempfile.TemporaryDirectory(dir=parent) as scratch:
         folder = Path(scratch)
-        flow, listed, out = folder / "flow.yaml", folder / "list", folder / "out"
+        flow, listed = folder / "flow.yaml", folder / "list"
         inputs = [folder / f"run{i}.h5" for i in range(FILES)]
         data = np.random.default_rng(1).standard_normal((FILES, *SHAPE), dtype=np.float32)
         for file, x in zip(inputs, data, strict=True):
@@ -71,26 +64,34 @@ def compare(name: str, axfold: Path, backend: str, parent: Path) -> None:
                 written["x"] = x
         flow.write_text(FLOW)
         listed.write_text("".join(f"{file}\n" for file in inputs))
-        command = [axfold, "batch", flow, "--list", listed, "--out", out, "--backend", backend]
+        command = [axfold, "batch", flow, "--list", listed, "--backend", backend, "--out"]
 
-        times = {"Python with h5py": timed(lambda: python_loop(inputs, out), out)}
-        times["`axfold batch`"] = timed(lambda: output_of(*command), out)
-        times["Again, with nothing to do"] = timed(lambda: output_of(*command))
-        require(json.loads(output_of(*command, "--json"))["up_to_date"] == FILES, "the rerun")
+        # The runs take turns, as the machine's speed drifts. Nothing is deleted between them, since
+        # ext4 is slow to create files just after that.
+        rounds = []
+        for number in range(ROUNDS):
+            theirs, out, copy = (folder / f"{use}{number}" for use in ("python", "out", "copy"))
+            times = {"Python with h5py": timed(python_loop, inputs, theirs)}
+            times["`axfold batch`"] = timed(output_of, *command, out)
+            times["Again, with nothing to do"] = timed(output_of, *command, out)
+            # A copy has no seals that fit, as on a file system that cannot hold them.
+            shutil.copytree(out, copy)
+            times["The same without seals"] = timed(output_of, *command, copy)
+            rounds.append(list(times.values()))
+        require(json.loads(output_of(*command, out, "--json"))["up_to_date"] == FILES, "the rerun")
         for i in range(0, FILES, 37):
             with h5py.File(out / inputs[i].name) as result:
                 check_sums(np, data[i], (0,), result["s"][()])
-        # A copy has no seals that fit, as on a file system that cannot hold them.
-        copy = shutil.copytree(out, folder / "copy")
-        copied = [copy if word == out else word for word in command]
-        times["The same without seals"] = timed(lambda: output_of(*copied))
 
-    python, first, again, _ = (wall for wall, _ in times.values())
-    for run, (wall, processor) in times.items():
-        row(run, milliseconds(wall), milliseconds(processor), python / wall)
-    print()
-    bar("Against the Python loop", python / first, 2)
-    bar("A rerun's share of the first run's time", again / first, 0.1, at_most=True)
+    walls, processor = np.moveaxis(np.array(rounds), 2, 0)
+    ratios = walls[:, :1] / walls
+    for i, run in enumerate(times):
+        wall, used, ratio = (float(np.median(each[:, i])) for each in (walls, processor, ratios))
+        row(run, milliseconds(wall), milliseconds(used), ratio)
+    print(f"\n- The rounds' ratios: {ratios[:, 1].min():.2f} to {ratios[:, 1].max():.2f}")
+    bar("Against the Python loop", float(np.median(ratios[:, 1])), 2)
+    share = float(np.median(walls[:, 2] / walls[:, 1]))
+    bar("A rerun's share of the first run's time", share, 0.1, at_most=True)
 
 
 def suite(build: Path, backend: str, only: str) -> None:
