@@ -235,7 +235,7 @@ typedef struct io_sparse_result {
 /* Outputs staged in temporary files until commit. One thread at a time. */
 typedef struct io_outputs io_outputs;
 
-axfold_status io_begin(bool force, io_outputs **outputs, axfold_error *error);
+axfold_status io_begin(uint64_t flags, io_outputs **outputs, axfold_error *error);
 /* Declares a dataset or sparse matrix that the run reads: no output may replace it or a member of
  * it, by whatever name or link. */
 axfold_status io_protect(io_outputs *outputs, const char *file, const char *dataset,

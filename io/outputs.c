@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-axfold_status io_begin(bool force, io_outputs **outputs, axfold_error *error) {
+axfold_status io_begin(uint64_t flags, io_outputs **outputs, axfold_error *error) {
     *outputs = NULL;
     axfold_status status = io_check_library(error);
     if (status != AXFOLD_OK) {
@@ -17,7 +17,8 @@ axfold_status io_begin(bool force, io_outputs **outputs, axfold_error *error) {
     if (!*outputs) {
         return IO_NO_MEMORY(error);
     }
-    (*outputs)->force = force;
+    (*outputs)->force = flags & AXFOLD_FORCE;
+    (*outputs)->seal.spoilt = flags & AXFOLD_NO_SEAL;
     return AXFOLD_OK;
 }
 

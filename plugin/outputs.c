@@ -26,7 +26,7 @@ axfold_status axf_begin_outputs(axfold_context *context, uint64_t flags, axfold_
     if (created) {
         *created = NULL;
     }
-    if (!context || !created || flags & ~(uint64_t)AXFOLD_FORCE) {
+    if (!context || !created || flags & ~(uint64_t)(AXFOLD_FORCE | AXFOLD_NO_SEAL)) {
         return AXFOLD_FAIL(error, AXFOLD_INVALID, NULL,
                            "begin needs a context, known flags and a place for the set");
     }
@@ -35,7 +35,7 @@ axfold_status axf_begin_outputs(axfold_context *context, uint64_t flags, axfold_
         return AXF_OUT_OF_MEMORY(error);
     }
     outputs->context = context;
-    axfold_status status = io_begin(flags & AXFOLD_FORCE, &outputs->staged, error);
+    axfold_status status = io_begin(flags, &outputs->staged, error);
     if (status != AXFOLD_OK) {
         free(outputs);
         return status;

@@ -278,7 +278,7 @@ io_result *in_memory(memory_result *memory, const char *dtype, io_order order, i
 
 io_outputs *begin(bool force) {
     io_outputs *outputs = NULL;
-    expect_ok(io_begin(force, &outputs, &failure));
+    expect_ok(io_begin(force ? AXFOLD_FORCE : 0, &outputs, &failure));
     return outputs;
 }
 

@@ -202,7 +202,7 @@ static void no_slot_passes_over_an_option(void **state) {
     assert_int_equal(files->write(outputs, &output, &group, NULL, &last_error), AXFOLD_INVALID);
     assert_string_equal(last_error.argument, "value.globs");
     files->discard(outputs);
-    assert_int_equal(files->begin(context, 2, &outputs, NULL), AXFOLD_INVALID);
+    assert_int_equal(files->begin(context, 4, &outputs, NULL), AXFOLD_INVALID);
     assert_null(outputs);
     host()->plugin->destroy_context(context);
 }

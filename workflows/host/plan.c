@@ -130,13 +130,11 @@ static bool protect_inputs(scope *s, job *j, bool patterns) {
 
 /* Before the steps are planned, as the set keeps protected files open, which spares them that. */
 static bool begin_outputs(scope *s, job *j) {
-    const registry *plugins = j->flow->plugins;
     axfold_error error = NO_ERROR;
     axfold_status status = AXFOLD_OK;
     j->outputs = j->rules.shared;
     if (!j->outputs) {
-        status = plugins->files->begin(plugins->builtin->context, j->rules.force ? AXFOLD_FORCE : 0,
-                                       &j->outputs, &error);
+        status = registry_begin(j->flow->plugins, j->rules.force, &j->outputs, &error);
     }
     return succeeded(s, status, &error, NOWHERE) && protect_inputs(s, j, false);
 }

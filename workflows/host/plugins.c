@@ -203,6 +203,13 @@ void registry_close(registry *r) {
     r->builtin = NULL;
 }
 
+axfold_status registry_begin(const registry *r, bool force, axfold_outputs **outputs,
+                             axfold_error *error) {
+    /* Without the other plugins, the same text may name Axfold's own operations. */
+    uint64_t flags = (force ? AXFOLD_FORCE : 0U) | (r->builtin->next ? AXFOLD_NO_SEAL : 0U);
+    return r->files->begin(r->builtin->context, flags, outputs, error);
+}
+
 const operation *registry_find(const registry *r, const char *name) {
     return table_get(r->operations, name);
 }

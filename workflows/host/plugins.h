@@ -30,6 +30,10 @@ typedef struct registry {
 bool registry_open(scope *s, registry *r, const name_list *extra, const axfold_options *options);
 void registry_close(registry *r);
 
+/* Begins a set of outputs, with the flags that these plugins call for. */
+axfold_status registry_begin(const registry *r, bool force, axfold_outputs **outputs,
+                             axfold_error *error);
+
 /* NULL if there is none of that name. */
 const operation *registry_find(const registry *r, const char *name);
 /* The same in any letter case, and an unknown name is a mistake. */

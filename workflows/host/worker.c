@@ -229,8 +229,7 @@ static double settle(attempt *a) {
 static void do_together(worker *w, size_t first, size_t count) {
     const registry *plugins = w->b.plugins;
     axfold_outputs *shared = NULL;
-    if (plugins->files->begin(plugins->builtin->context, w->b.line->force ? AXFOLD_FORCE : 0,
-                              &shared, NULL) != AXFOLD_OK) {
+    if (registry_begin(plugins, w->b.line->force, &shared, NULL) != AXFOLD_OK) {
         return;
     }
     scope s = {0};

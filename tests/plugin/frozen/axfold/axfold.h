@@ -329,7 +329,12 @@ typedef axfold_status (*axfold_entry_function)(const axfold_host *host,
 /* A set of outputs that appear together at commit, each file whole or not at all. */
 typedef struct axfold_outputs axfold_outputs;
 
-enum { AXFOLD_FORCE = 1 /* allow adding to an HDF5 file that holds more than Axfold's results */ };
+enum {
+    AXFOLD_FORCE = 1, /* allow adding to an HDF5 file that holds more than Axfold's results */
+    /* The workflow's text does not decide the results, as when another plugin takes part, so
+     * `unchanged` must never vouch for them. */
+    AXFOLD_NO_SEAL = 2
+};
 
 /* A location is a FILE value.
  * Options of an input:   order (TEXT), shape (LIST of INTEGER), slice (TEXT), glob (BOOL), raw
