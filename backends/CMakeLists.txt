@@ -39,6 +39,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
     if(path IN_LIST AXFOLD_SIMD)
       axfold_cpu_path(${path} ${${path}})
       target_compile_definitions(axfold_cpu PRIVATE CPU_HAS_${path})
+      # Optimising instrumented loops is slow, and beside a faster path the portable one hardly runs.
+      target_compile_options(axfold_cpu_portable PRIVATE $<$<BOOL:${AXFOLD_SANITIZE}>:-O0>)
     endif()
   endforeach()
 endif()

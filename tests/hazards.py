@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -76,6 +77,12 @@ def tool(name: str) -> Path:
     )
 
 
+def hazards_in(binary: Path) -> list[str]:
+    command = [str(tool("nvdisasm")), "-hex", "-c", str(binary)]
+    listing = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    return [f"{binary.name}: {place}" for place in hazards(listing)]
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path, help="a library or object file with CUDA code")
@@ -84,11 +91,8 @@ def main() -> int:
         extract = [str(tool("cuobjdump")), "-xelf", "all", str(file)]
         subprocess.run(extract, cwd=folder, check=True, capture_output=True)
         binaries = sorted(Path(folder).glob("*.sm_90.cubin"))
-        found = []
-        for binary in binaries:
-            command = [str(tool("nvdisasm")), "-hex", "-c", str(binary)]
-            listing = subprocess.run(command, check=True, capture_output=True, text=True).stdout
-            found += [f"{binary.name}: {place}" for place in hazards(listing)]
+        with ProcessPoolExecutor() as pool:
+            found = [place for places in pool.map(hazards_in, binaries) for place in places]
     print(*found, f"{len(found)} hazards in {len(binaries)} binaries", sep="\n")
     return 1 if found or not binaries else 0
 

@@ -17,11 +17,13 @@
 #endif
 
 /* Always inlined, so that an argument which is a constant specialises the body as a template
- * parameter would. */
+ * parameter would. Without optimisation that would only make the build slow. */
 #ifdef __CUDACC__
 #define AXF_INLINE static __host__ __device__ __forceinline__
-#else
+#elif defined(__OPTIMIZE__)
 #define AXF_INLINE static inline __attribute__((always_inline))
+#else
+#define AXF_INLINE static inline
 #endif
 
 AXF_INLINE uint64_t axf_double_bits(double x) {

@@ -27,7 +27,7 @@ if(AXFOLD_SANITIZE)
              test_pretend_gpu.py)
 else()
   add_test(NAME python_pip COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/pip_install ${python})
-  set_tests_properties(python_pip PROPERTIES SKIP_RETURN_CODE 77 PROCESSORS 2)
+  set_tests_properties(python_pip PROPERTIES SKIP_RETURN_CODE 77 COST 100)
 endif()
 
 add_test(NAME python COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run ${python} ${chosen}
