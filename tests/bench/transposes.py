@@ -72,7 +72,7 @@ def in_memory(name: str, bench: Transposes, dtype: str, shape: Shape, perm: Shap
     del expected
     if bench.on_gpu or theirs < 1:  # else there is nothing to warm up, and once is enough
         theirs = bench.time_peer(peer)
-    if (shape, perm) in scaled(bench, JUDGED):
+    if dtype in TYPES and (shape, perm) in scaled(bench, JUDGED):
         bench.ratios.append(theirs / ours)
     row(name, *(f"{2 * x.nbytes / t / 1e9:.1f}" for t in (ours, theirs)), theirs / ours)
 
