@@ -33,4 +33,8 @@ function(axfold_export_only target symbol)
   set(script ${CMAKE_CURRENT_BINARY_DIR}/${target}.exports)
   file(GENERATE OUTPUT ${script} CONTENT "{ global: ${symbol}; local: *; };\n")
   target_link_options(${target} PRIVATE LINKER:--version-script=${script} LINKER:-z,nodelete)
+  # A symbol that is missing should fail the build, and not dlopen. clang's sanitizers leave theirs.
+  if(NOT AXFOLD_SANITIZE)
+    target_link_options(${target} PRIVATE LINKER:--no-undefined)
+  endif()
 endfunction()

@@ -4,6 +4,14 @@
 #include <omp.h>
 #include <stdlib.h>
 
+/* clang has these only in the library that comes with an offload target. */
+#ifndef AXF_OFFLOADS
+#define omp_target_alloc(bytes, device) ((void)(device), malloc(bytes))
+#define omp_target_free(memory, device) ((void)(device), free(memory))
+#define omp_target_memcpy(target, source, bytes, target_at, source_at, to, from)                   \
+    ((void)(to), (void)(from), memcpy(target, source, bytes), 0)
+#endif
+
 /* A runtime without its GPU plugin runs target regions on the host in silence, so ask inside one.
  */
 static bool runs_on_device(int device) {
